@@ -1,0 +1,1 @@
+"""Dataflow through plain Python."""

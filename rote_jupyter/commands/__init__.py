@@ -1,0 +1,1 @@
+"""The one grammar behind the magics and the command line; a file per area."""

@@ -1,0 +1,1 @@
+"""The flow model, and its file format."""

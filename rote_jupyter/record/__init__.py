@@ -1,0 +1,1 @@
+"""Workspaces, their units, and ways to read them."""
