@@ -1,0 +1,96 @@
+"""The process that runs libjq, which holds the GIL and cannot be interrupted but by ending it.
+
+A script: it imports nothing of the package. A message is a header of two lengths, then those two parts.
+A request is an expression and a JSON text; a reply is an error (or nothing) and a JSON array of results.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import struct
+import sys
+from functools import lru_cache
+
+HEADER = struct.Struct("<QQ")
+BASE_MEMORY = 2 * 1024**3
+MEMORY_PER_INPUT_BYTE = 60
+
+# `import` and `include` are valid only at a program's start, so any prelude shuts them out.
+_PRELUDE = (
+    'def env: {}; def input: error("No more inputs"); def inputs: empty; def input_line_number: 0; '
+    'def modulemeta: error("jq modules are not available"); def get_search_list: []; '
+    "def get_jq_origin: null; def get_prog_origin: null; def halt_error: error; def halt_error(_): error; "
+    "{} as $ENV | "
+)
+
+
+class _Invalid(Exception):
+    pass
+
+
+@lru_cache(maxsize=64)
+def _compiled(expression: str):  # type: ignore[no-untyped-def]
+    import jq
+
+    try:
+        # jq.py turns numbers into doubles; as text, they keep their digits.
+        return jq.compile(f"{_PRELUDE}def _rote: {expression}\n\n; _rote | tojson")
+    except ValueError as error:
+        problem = error
+    try:
+        jq.compile(_PRELUDE + expression)  # the same fault, with no word about our wrapping
+    except ValueError as error:
+        problem = error
+    first = str(problem).removeprefix("jq: error: ").partition("\n")[0]
+    raise _Invalid(re.sub(r"(?: \(Unix shell.*)?(?: at <top-level>.*)?$", "", first, count=1))
+
+
+def answer(expression: str, data: bytes) -> tuple[str, str]:
+    try:
+        return "", "[" + ",".join(_compiled(expression).input_text(data.decode())) + "]"
+    except _Invalid as error:
+        return f"syntax {error}", ""
+    except UnicodeDecodeError as error:
+        return f"encoding {error}", ""
+    except ValueError as error:
+        return f"runtime {error}", ""
+
+
+def _confine(size: int | None) -> None:
+    """While at work (`size` is the input's), end on an interrupt, with the caller, or past a memory limit."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN if size is None else signal.SIG_DFL)
+    if sys.platform != "linux":
+        return
+    import fcntl
+    import resource
+
+    # The caller is silent until we reply, so the only event on its pipe is its end. SIGIO is fatal.
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, 0 if size is None else os.O_ASYNC)
+    hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+    if hard == resource.RLIM_INFINITY:
+        soft = hard if size is None else BASE_MEMORY + MEMORY_PER_INPUT_BYTE * size
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def main(caller: int) -> None:
+    requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    _confine(None)
+    while header := requests.read(HEADER.size):
+        expression, data = map(requests.read, HEADER.unpack(header))
+        _confine(len(data))
+        if sys.platform == "linux" and os.getppid() != caller:
+            return
+        error, results = (part.encode() for part in answer(expression.decode(), data))
+        _confine(None)
+        replies.writelines([HEADER.pack(len(error), len(results)), error, results])
+        replies.flush()
+        del data, results
+
+
+if __name__ == "__main__":
+    sys.path.append(sys.argv[1])
+    main(int(sys.argv[2]))

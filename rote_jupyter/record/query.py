@@ -1,0 +1,101 @@
+"""jq over units and values: exact, with no view of the environment or of files, and interruptible."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from ..errors import LimitExceeded, QueryError
+from . import document, paths
+from .document import Document, NotJson
+from .paths import Key, Step, Unsure
+from .values import clip, plain
+
+if TYPE_CHECKING:
+    from .unit import Unit
+
+T = TypeVar("T")
+
+
+def run(expression: str, unit: Unit) -> list[Any]:
+    """Every result of `expression` on the unit's JSON, as fresh values."""
+    text = paths.normalized(expression)
+    return _reading(unit, lambda found: _on_document(text, found, unit.address))
+
+
+def on_value(expression: str, value: Any) -> list[Any]:
+    """Every result of `expression` on Python data, sharing nothing with it."""
+    text = paths.normalized(expression)
+    steps, rest = paths.split(text)
+    try:
+        with suppress(Unsure):
+            if not rest:
+                return [plain(result) for result in paths.follow(steps, [value])]
+        return _with_libjq(text, msgspec.json.encode(plain(value)), "the value")
+    except RecursionError:
+        raise document.too_deep("The value") from None
+
+
+def load(unit: Unit) -> Any:
+    """The unit's JSON; for a table, its records."""
+    return _reading(unit, lambda found: document.decode(found.at([])))
+
+
+def is_json(unit: Unit) -> bool:
+    if unit.entry.media_type == document.PARQUET:
+        return True
+    if unit.entry.media_type.startswith(("image/", "audio/", "video/", "font/")):
+        return False
+    try:
+        return _reading(unit, lambda _: True)
+    except (NotJson, LimitExceeded):
+        return False
+
+
+def plain_path(expression: str) -> list[Key] | None:
+    """The keys and indexes of an expression that is nothing more."""
+    steps, rest = paths.split(paths.normalized(expression))
+    keys = paths.leading_keys(steps)
+    return keys if not rest and len(keys) == len(steps) else None
+
+
+def path_text(keys: list[Key]) -> str:
+    """The inverse of `plain_path`."""
+    return paths.text_of(keys)
+
+
+def _reading(unit: Unit, work: Callable[[Document], T]) -> T:
+    try:
+        with suppress(ValueError), document.opened(unit) as found:
+            return work(found)
+        with document.opened(unit, strict=False) as found:
+            return work(found)
+    except RecursionError:
+        raise document.too_deep(unit.address) from None
+
+
+def _on_document(text: str, found: Document, where: str) -> list[Any]:
+    steps, rest = paths.split(text)
+    keys = paths.leading_keys(steps)
+    others = steps[len(keys) :]
+    with suppress(Unsure):
+        if rest and not others:
+            return _with_libjq(rest, found.at(keys), where)
+        if not rest and others == (Step("length"),):
+            return [paths.length(found.level(keys))]
+        if not rest:
+            return paths.follow(others, [document.decode(found.at(keys))])
+    return _with_libjq(text, found.at([]), where)
+
+
+def _with_libjq(text: str, data: msgspec.Raw | bytes, where: str) -> list[Any]:
+    from . import jq_pool
+
+    try:
+        results: list[Any] = document.decode(jq_pool.run(text, data, where))
+    except msgspec.ValidationError:
+        raise QueryError(f"{clip(text, 200)} gives a number too large to hold. Add `| tostring`.") from None
+    return results
