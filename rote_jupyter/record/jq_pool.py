@@ -55,8 +55,8 @@ class Worker:
         if self.process.wait() == -signal.SIGINT:
             raise KeyboardInterrupt
         raise LimitExceeded(
-            f"jq was stopped (status {self.process.returncode}) on {clip(expression.decode(), 200)}, most likely "
-            "for lack of memory. Look for an endless range or recursion, or ask for less with limit(n; …)."
+            f"jq was stopped (status {self.process.returncode}) on {clip(expression.decode(), 200)}, "
+            "most likely for lack of memory. Look for an endless range or recursion, or use limit(n; …)."
         )
 
     def end(self) -> None:
