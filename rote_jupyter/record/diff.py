@@ -180,7 +180,7 @@ def _bodies(before: Unit, after: Unit) -> list[Change]:
     """Text by its lines; anything else as a whole."""
     if before.content == after.content:
         return []
-    found = []
+    found: list[Change] = []
     if b"\0" not in before.content and b"\0" not in after.content:
         old, new = before.text.splitlines(), after.text.splitlines()
         for i, j in _by_alignment(old, new):

@@ -27,7 +27,7 @@ CACHE_BYTES = 80 * 1024 * 1024
 
 _INDEXED_BYTES = 16 * 1024
 """A smaller value is scanned again sooner than it is remembered."""
-_ENTRY_BYTES = {list: 64, dict: 180}
+_ENTRY_BYTES: dict[type, int] = {list: 64, dict: 180}
 _NULL = Raw(b"null")
 _level = msgspec.json.Decoder(dict[str, Raw] | list[Raw] | None).decode
 _checked = msgspec.json.Decoder(Raw).decode
@@ -114,7 +114,7 @@ def _standard(unit: Unit, source: bytes | Path) -> bytes:
         data = unit.text.encode()
     data = data.removeprefix(codecs.BOM_UTF8)
     if unit.entry.media_type in JSON_LINES:
-        return b"[" + b",".join(filter(bytes.strip, data.splitlines())) + b"]"
+        return b"[" + b",".join(line for line in data.splitlines() if line.strip()) + b"]"
     return data
 
 
@@ -122,7 +122,7 @@ def _read(unit: Unit, source: bytes | Path) -> bytes:
     try:
         return source if isinstance(source, bytes) else source.read_bytes()
     except OSError as error:
-        raise StorageError(f"Cannot read the body of {unit.address}, {source}: {error.strerror}.") from error
+        raise StorageError(f"Cannot read the body of {unit.address}: {error}.") from error
 
 
 def _charset(unit: Unit) -> str:

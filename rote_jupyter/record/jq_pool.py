@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
 from msgspec import Raw
@@ -20,7 +21,7 @@ from .values import clip
 MOST_BUSY = max(4, os.cpu_count() or 1)
 MOST_IDLE = 4
 RETIRING_BYTES = 1024 * 1024
-"""A worker keeps the memory that it once needed, so only one that has handled this much stays."""
+"""A worker keeps the memory it once needed: one that handled this much may stay, none past 16 times it."""
 _PASSED_ON = ("TZ", "TZDIR", "SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
 
@@ -30,14 +31,35 @@ class Worker:
         if spec is None or spec.origin is None:
             raise QueryError("The jq package is missing. Run: pip install jq")
         self.largest = 0
-        self.process = subprocess.Popen(
-            [sys.executable, "-I", "-S", jq_worker.__file__, os.path.dirname(spec.origin), str(os.getpid())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
-            pipesize=256 * 1024,
-        )
+        self.timed_out = False
+        theirs, ours = os.pipe()
+        self.lifeline = open(ours, "wb")  # noqa: SIM115
+        with open(theirs, "rb"):
+            self.process = subprocess.Popen(
+                [sys.executable, "-I", "-S", jq_worker.__file__, os.path.dirname(spec.origin), str(theirs)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+                pass_fds=[theirs] if sys.platform == "linux" else [],
+            )
+
+    @contextmanager
+    def deadline(self, seconds: float | None) -> Iterator[None]:
+        if seconds is None:
+            yield
+            return
+        timer = threading.Timer(seconds, self._time_out)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
+
+    def _time_out(self) -> None:
+        self.timed_out = True
+        self.process.kill()
 
     def ask(self, expression: bytes, data: Raw | bytes) -> tuple[bytes, bytes]:
         requests, replies = self.process.stdin, self.process.stdout
@@ -54,6 +76,10 @@ class Worker:
                 return error, results
         if self.process.wait() == -signal.SIGINT:
             raise KeyboardInterrupt
+        if self.timed_out:
+            raise QueryError(
+                f"{clip(expression.decode(), 200)} took too long, and was stopped.", code="timeout"
+            )
         raise LimitExceeded(
             f"jq was stopped (status {self.process.returncode}) on {clip(expression.decode(), 200)}, "
             "most likely for lack of memory. Look for an endless range or recursion, or use limit(n; …)."
@@ -61,7 +87,7 @@ class Worker:
 
     def end(self) -> None:
         self.process.kill()
-        with suppress(OSError), self.process:  # closes the pipes and waits
+        with suppress(OSError), self.lifeline, self.process:  # closes the pipes and waits
             pass
 
 
@@ -70,14 +96,15 @@ _all: set[Worker] = set()
 _turns = threading.BoundedSemaphore(MOST_BUSY)
 
 
-def run(expression: str, data: Raw | bytes, where: str) -> bytes:
+def run(expression: str, data: Raw | bytes, where: str, timeout: float | None) -> bytes:
     """The results, as a JSON array. `where` names the data in errors."""
     if "\0" in expression:
         raise QueryError("A jq expression cannot hold a NUL character. In a string, write \\u0000.")
     with _turns:
         worker = _take()
         try:
-            error, results = worker.ask(expression.encode(errors="replace"), data)
+            with worker.deadline(timeout):
+                error, results = worker.ask(expression.encode(errors="replace"), data)
         except BaseException:
             _end(worker)
             raise
@@ -106,7 +133,7 @@ def _take() -> Worker:
 
 def _give_back(worker: Worker) -> None:
     swollen = worker.largest > RETIRING_BYTES and any(w.largest > RETIRING_BYTES for w in list(_idle))
-    if swollen or worker.largest > 16 * RETIRING_BYTES or len(_idle) >= MOST_IDLE:
+    if swollen or worker.timed_out or worker.largest > 16 * RETIRING_BYTES or len(_idle) >= MOST_IDLE:
         _end(worker)
     else:
         _idle.append(worker)
@@ -130,7 +157,7 @@ def _disown() -> None:
     global _turns
     with open(os.devnull, "r+b") as null:
         for worker in _all:
-            for pipe in (worker.process.stdin, worker.process.stdout):
+            for pipe in (worker.process.stdin, worker.process.stdout, worker.lifeline):
                 if pipe and not pipe.closed:
                     os.dup2(null.fileno(), pipe.fileno(), inheritable=False)
             worker.process.returncode = 0

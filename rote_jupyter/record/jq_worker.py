@@ -11,6 +11,7 @@ import re
 import signal
 import struct
 import sys
+from contextlib import suppress
 from functools import lru_cache
 
 HEADER = struct.Struct("<QQ")
@@ -58,32 +59,38 @@ def answer(expression: str, data: bytes) -> tuple[str, str]:
         return f"runtime {error}", ""
 
 
+def _end_with_caller(lifeline: int) -> None:
+    """Nothing is ever written to the lifeline, so its one event is the caller's end. SIGIO is fatal."""
+    if sys.platform == "linux":
+        import fcntl
+
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+        with suppress(BlockingIOError):
+            os.read(lifeline, 1)
+            sys.exit()  # it has ended already
+
+
 def _confine(size: int | None) -> None:
-    """While at work (`size` is the input's), end on an interrupt, with the caller, or past a memory limit."""
+    """While at work (`size` is the input's), end on an interrupt or past a memory limit."""
     signal.signal(signal.SIGINT, signal.SIG_IGN if size is None else signal.SIG_DFL)
-    if sys.platform != "linux":
-        return
-    import fcntl
-    import resource
+    if sys.platform == "linux":
+        import resource
 
-    # The caller is silent until we reply, so the only event on its pipe is its end. SIGIO is fatal.
-    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(0, fcntl.F_SETFL, 0 if size is None else os.O_ASYNC)
-    hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-    if hard == resource.RLIM_INFINITY:
-        soft = hard if size is None else BASE_MEMORY + MEMORY_PER_INPUT_BYTE * size
-        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        if hard == resource.RLIM_INFINITY:
+            soft = hard if size is None else BASE_MEMORY + MEMORY_PER_INPUT_BYTE * size
+            resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def main(caller: int) -> None:
+def main(lifeline: int) -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     _confine(None)
+    _end_with_caller(lifeline)
     while header := requests.read(HEADER.size):
         expression, data = map(requests.read, HEADER.unpack(header))
         _confine(len(data))
-        if sys.platform == "linux" and os.getppid() != caller:
-            return
         error, results = (part.encode() for part in answer(expression.decode(), data))
         _confine(None)
         replies.writelines([HEADER.pack(len(error), len(results)), error, results])

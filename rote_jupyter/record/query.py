@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def run(expression: str, unit: Unit) -> list[Any]:
-    """Every result of `expression` on the unit's JSON, as fresh values."""
+def run(expression: str, unit: Unit, timeout: float | None = None) -> list[Any]:
+    """Every result of `expression` on the unit's JSON, as fresh values. `timeout` is in seconds."""
     text = paths.normalized(expression)
-    return _reading(unit, lambda found: _on_document(text, found, unit.address))
+    return _reading(unit, lambda found: _on_document(text, found, unit.address, timeout))
 
 
 def on_value(expression: str, value: Any) -> list[Any]:
@@ -34,7 +34,7 @@ def on_value(expression: str, value: Any) -> list[Any]:
         with suppress(Unsure):
             if not rest:
                 return [plain(result) for result in paths.follow(steps, [value])]
-        return _with_libjq(text, msgspec.json.encode(plain(value)), "the value")
+        return _with_libjq(text, msgspec.json.encode(plain(value)), "the value", None)
     except RecursionError:
         raise document.too_deep("The value") from None
 
@@ -77,25 +77,25 @@ def _reading(unit: Unit, work: Callable[[Document], T]) -> T:
         raise document.too_deep(unit.address) from None
 
 
-def _on_document(text: str, found: Document, where: str) -> list[Any]:
+def _on_document(text: str, found: Document, where: str, timeout: float | None) -> list[Any]:
     steps, rest = paths.split(text)
     keys = paths.leading_keys(steps)
     others = steps[len(keys) :]
     with suppress(Unsure):
         if rest and not others:
-            return _with_libjq(rest, found.at(keys), where)
+            return _with_libjq(rest, found.at(keys), where, timeout)
         if not rest and others == (Step("length"),):
             return [paths.length(found.level(keys))]
         if not rest:
             return paths.follow(others, [document.decode(found.at(keys))])
-    return _with_libjq(text, found.at([]), where)
+    return _with_libjq(text, found.at([]), where, timeout)
 
 
-def _with_libjq(text: str, data: msgspec.Raw | bytes, where: str) -> list[Any]:
+def _with_libjq(text: str, data: msgspec.Raw | bytes, where: str, timeout: float | None) -> list[Any]:
     from . import jq_pool
 
     try:
-        results: list[Any] = document.decode(jq_pool.run(text, data, where))
+        results: list[Any] = document.decode(jq_pool.run(text, data, where, timeout))
     except msgspec.ValidationError:
         raise QueryError(f"{clip(text, 200)} gives a number too large to hold. Add `| tostring`.") from None
     return results

@@ -233,8 +233,15 @@ def test_endless_nesting_is_refused():
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory limit is Linux's")
 def test_a_query_that_eats_memory_is_stopped():
     with pytest.raises(LimitExceeded, match="memory"):
-        query.on_value('[range(100) | "x" * 1e9] | length', None)
+        query.on_value('[range(4) | "x" * 2e9] | length', None)
     assert query.on_value("1 + 1", None) == [2]
+
+
+def test_a_timeout_stops_only_its_own_query():
+    unit = unit_of(1)
+    with pytest.raises(QueryError, match="too long"):
+        query.run("last(range(1e12))", unit, timeout=0.1)
+    assert query.run(". + 1", unit, timeout=60) == [2]
 
 
 def test_results_are_the_callers_own():
