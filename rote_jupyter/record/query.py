@@ -55,6 +55,13 @@ def is_json(unit: Unit) -> bool:
         return False
 
 
+def children(unit: Unit, keys: list[Key]) -> document.Level:
+    """The children of the value at `keys`, as JSON text, not to be changed; None if it has none."""
+    with suppress(Unsure):
+        return _reading(unit, lambda found: found.level(keys))
+    return None
+
+
 def plain_path(expression: str) -> list[Key] | None:
     """The keys and indexes of an expression that is nothing more."""
     steps, rest = paths.split(paths.normalized(expression))

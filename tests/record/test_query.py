@@ -233,7 +233,7 @@ def test_endless_nesting_is_refused():
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory limit is Linux's")
 def test_a_query_that_eats_memory_is_stopped():
     with pytest.raises(LimitExceeded, match="memory"):
-        query.on_value('[range(4) | "x" * 2e9] | length', None)
+        query.on_value('"x" * 2147483000 | length', None)
     assert query.on_value("1 + 1", None) == [2]
 
 
