@@ -79,6 +79,25 @@ class Request(Struct, kw_only=True):
         """The request for the page after `response`, if there is one."""
         return None
 
+    def page_after(self, response: Response) -> Request | None:
+        """As `next_page`, when every page is wanted: it may ask for one that turns out empty."""
+        return self.next_page(response)
+
+    def join_pages(self, bodies: list[bytes]) -> bytes:
+        """One body that holds the records of all these pages."""
+        from .joining import join
+
+        return join(bodies, None)
+
+
+def check_fields(kind: str, fields: dict[str, Any], known: frozenset[str], required: tuple[str, ...]) -> None:
+    if not known.issuperset(fields):
+        name = next(name for name in fields if name not in known)
+        raise FlowError(f"A step of type {kind} has no field {name!r}.{suggest(name, known)}")
+    for name in required:
+        if name not in fields:
+            raise FlowError(f"A step of type {kind} needs the field {name!r}.")
+
 
 def prepare(kind: str, fields: dict[str, Any], setting: Setting) -> Request:
     if kind not in _types:

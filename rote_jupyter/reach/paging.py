@@ -1,0 +1,325 @@
+"""Finding the next page: by link, token, cursor, offset, page number or Relay connection.
+
+This runs on every read, so it looks only at a response's envelope and never builds its records.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw, Struct
+
+from ..errors import BadArgument
+from ..record.values import as_text
+from . import urls
+from .base import Request, Response
+from .transport import header
+
+CREDENTIAL = re.compile(
+    r"^(key|token|auth|sig)$|api.?key|(access|auth|private).?(token|key)|secret|password", re.I
+)
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Names are compared as `fold` leaves them.
+_CURSORS = _names(
+    "pagetoken cursor startcursor nextcursor pagecursor nexttoken paginationtoken nextpagetoken "
+    "continuationtoken continue marker pageafter after"
+)
+_OFFSETS = _names("offset skip startat startindex pageoffset")
+_NUMBERS = _names("page pagenumber pagenum pageno currentpage")
+_SIZES = _names("perpage pagesize limit maxresults pagelimit maxitems top first pagelen")
+_BY_HAND = frozenset(_CURSORS + _OFFSETS + _NUMBERS + _SIZES + _names("startingafter endingbefore last"))
+NEXT = _names(
+    "next nexturl nextlink odatanextlink nextpageurl nextpageuri nextpagelink nextrecordsurl nexthref "
+    "nextpage nextpagetoken nextcursor nextpagecursor nexttoken nextmarker nextcontinuationtoken "
+    "continuationtoken nextoffset continue"
+)
+MORE = _names("hasmore hasnext hasnextpage more moreavailable")
+_TOTALS = _names("total totalcount totalresults totalitems totalrecords totalelements totalentries")
+_PAGE_TOTALS = _names("totalpages pagecount lastpage numpages pages nbpages")
+HOLDERS = _names("meta metadata links paging pagination page pageinfo responsemetadata info cursor cursors")
+_SIGNS = frozenset(NEXT + MORE + _TOTALS + _PAGE_TOTALS + HOLDERS)
+
+_LINK = re.compile(r'<([^>]*)>((?:[^,"<]|"[^"]*")*)')
+_REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.I)
+_members = msgspec.json.Decoder(dict[str, Raw]).decode
+_elements = msgspec.json.Decoder(list[Raw]).decode
+
+
+class Pager(Struct, frozen=True, forbid_unknown_fields=True):
+    """What is known about an operation's paging before any response."""
+
+    declared: tuple[str, ...] | None = None
+    """The arguments that the spec declares; None when there is no spec."""
+    in_body: tuple[str, ...] = ()
+    """Those of them that go in a JSON body."""
+    size: int | None = None
+    """The page size that the spec gives as its default."""
+    param: str | None = None
+    """Given by hand, as are the rest: the argument that selects a page."""
+    next: str | None = None
+    """The dotted path to its next value, or to the next page's URL."""
+    kind: str | None = None
+    """`offset` or `page`, for an argument that counts."""
+    items: str | None = None
+    """The dotted path to the records."""
+
+
+class Turn(NamedTuple):
+    link: str | None = None
+    name: str = ""
+    value: Any = None
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def by_hand(names: Iterable[str]) -> bool:
+    return any(fold(name) in _BY_HAND for name in names)
+
+
+def is_size(name: str) -> bool:
+    return fold(name) in _SIZES
+
+
+def configured(pager: Pager, settings: Any) -> Pager:
+    """`pager` with a step's `paging` field applied."""
+    if not settings:
+        return pager
+    keys = {"param", "next", "kind", "items"}
+    if not (isinstance(settings, dict) and settings.keys() <= keys):
+        raise BadArgument("`paging` takes the settings param, next, kind and items.")
+    pager = msgspec.structs.replace(pager, **{key: as_text(value) for key, value in settings.items()})
+    if pager.kind not in (None, "offset", "page") or (pager.kind and not pager.param):
+        raise BadArgument("Paging by count needs kind=offset or kind=page, and param=NAME.")
+    if pager.param and not (pager.kind or pager.next):
+        raise BadArgument(f"Say how {pager.param} advances: next=.PATH, kind=offset or kind=page.")
+    return pager
+
+
+def turn(request: Request, pager: Pager, response: Response, *, exhaust: bool) -> Turn | None:
+    """How to get the page after `response`. With `exhaust`, also one that may turn out empty."""
+    if pager.next or pager.kind:
+        return _as_told(request, pager, response)
+    if links := header(response.headers, "link"):
+        relations = {
+            name: link
+            for link, rest in _LINK.findall(links)
+            for rel in _REL.findall(rest)
+            for name in "".join(rel).lower().split()
+        }
+        if "next" in relations:
+            return Turn(relations["next"])
+        if relations.keys() & {"prev", "first", "last"}:
+            return None
+    try:
+        return _from_body(request, pager, response.body, exhaust)
+    except (ValueError, RecursionError):  # not JSON, so it has no envelope
+        return None
+
+
+def members(raw: bytes | Raw) -> dict[str, Raw]:
+    return _members(raw) if opens(raw) == b"{" else {}
+
+
+def opens(raw: bytes | Raw) -> bytes:
+    return bytes(memoryview(raw)[:64]).lstrip()[:1]
+
+
+def _from_body(request: Request, pager: Pager, body: bytes, exhaust: bool) -> Turn | None:
+    if getattr(request, "graphql", False):
+        return _relay(body) if b"hasNextPage" in body else None
+    top = members(body)
+    counted = (exhaust or pager.size) and _argument(request, pager, _OFFSETS + _NUMBERS)
+    if not counted and _SIGNS.isdisjoint(map(fold, top)):
+        return None
+    lists = [raw for raw in top.values() if opens(raw) == b"["] or [body] * (opens(body) == b"[")
+    lists = lists or [raw for held in top.values() for raw in members(held).values() if opens(raw) == b"["]
+    if not lists:
+        return None  # one record, whose `next` is its own affair
+    facts = dict(_facts(top))
+    more = _first(facts, MORE, bool)
+    if more is False or facts.get("islast") is True:
+        return None
+    if found := _pointed(request, pager, facts):
+        return found
+    if more is None and any(name in facts and not facts[name] for name in NEXT):
+        return None
+    records = _elements(max(lists, key=len))
+    return _counted(request, pager, facts, records, more, exhaust) if records else None
+
+
+def _facts(top: dict[str, Raw], depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """The envelope's small values by folded name, outer ones last so that they win."""
+    for name, raw in top.items():
+        if depth < 2 and fold(name) in HOLDERS:
+            yield from _facts(members(raw), depth + 1)
+    for name, raw in top.items():
+        if len(raw) < 16384 and opens(raw) != b"[" and (opens(raw) != b"{" or fold(name) in NEXT):
+            yield fold(name), msgspec.json.decode(raw)
+
+
+def _first(facts: dict[str, Any], names: Iterable[str], kind: type) -> Any:
+    return next((facts[name] for name in names if type(facts.get(name)) is kind), None)
+
+
+def _argument(request: Request, pager: Pager, names: Iterable[str]) -> str | None:
+    """The first of `names` that the operation takes, in its own spelling."""
+    taken = {fold(name): name for name in (*(pager.declared or ()), *_given(request))}
+    return next((taken[name] for name in names if name in taken), None)
+
+
+def _given(request: Request) -> dict[str, Any]:
+    body = msgspec.json.decode(request.body) if request.body[:1] == b"{" else {}
+    return body | urls.query_of(request.url)
+
+
+_USUAL = {
+    "nextpagetoken": "pageToken",
+    "nextcursor": "cursor",
+    "nextmarker": "marker",
+    "nextoffset": "offset",
+    "nextpage": "page",
+    "continue": "continue",
+}
+
+
+def _pointed(request: Request, pager: Pager, facts: dict[str, Any]) -> Turn | None:
+    """The response names its successor."""
+    found = [(name, facts[name]) for name in NEXT if facts.get(name) and facts[name] is not True]
+    for _, value in found:
+        if isinstance(value, dict):
+            value = next((value[key] for key in ("href", "url", "uri", "link") if key in value), None)
+        if isinstance(value, str) and _is_link(value, _argument(request, pager, _CURSORS)):
+            return Turn(value)
+    for name, value in found:
+        if isinstance(value, dict):
+            name, value = next(((key, item) for key, item in value.items() if by_hand([key])), ("", None))
+            if name:
+                return Turn(None, name, value)
+            continue
+        counts = _OFFSETS if name == "nextoffset" else _NUMBERS if name in ("nextpage", "next") else ()
+        wanted = (name.removeprefix("next"), name, *(counts + _CURSORS if type(value) is int else _CURSORS))
+        argument = _argument(request, pager, wanted)
+        if argument := argument or (_USUAL.get(name) if pager.declared is None else None):
+            return Turn(None, argument, value)
+        if name != "next":
+            return Turn(None, "", name)
+    if isinstance(cursor := facts.get("endcursor") or facts.get("cursor"), str) and _first(facts, MORE, bool):
+        return Turn(None, _argument(request, pager, _CURSORS) or "cursor", cursor)
+    return None
+
+
+def _is_link(value: str, cursor: str | None) -> bool:
+    """A base64 cursor may start with a slash too, but holds no question mark."""
+    if value.startswith("/"):
+        return "?" in value or (cursor is None and not value.endswith("="))
+    return value.startswith(("http://", "https://", "?"))
+
+
+def _counted(
+    request: Request, pager: Pager, facts: dict[str, Any], records: list[Raw], more: Any, exhaust: bool
+) -> Turn | None:
+    """The next page follows from this one's position and length."""
+    given = {fold(name): _whole(value) for name, value in _given(request).items()}
+    size = _first(facts, _SIZES, int) or _first(given, _SIZES, int) or pager.size
+    total, pages = _first(facts, _TOTALS, int), _first(facts, _PAGE_TOTALS, int)
+    unsure = exhaust or (size is not None and len(records) >= size)
+    offset, number = (_argument(request, pager, names) for names in (_OFFSETS, _NUMBERS))
+    if pager.declared is None and not (offset or number):
+        offset = next((name for name in ("offset", "skip", "startAt") if fold(name) in facts), None)
+        number = "page" if _first(facts, _NUMBERS, int) is not None else None
+    if offset and _first(given, _NUMBERS, int) is None:
+        start = _first(given | facts, [fold(offset)], int) or 0
+        end = start + len(records)
+        goes_on = more or (
+            unsure if total is None else end < total + (fold(offset) == "startindex" and start > 0)
+        )
+        return Turn(None, offset, end) if goes_on else None
+    if number:
+        page = _first(given | facts, _NUMBERS, int)
+        page = 1 if page is None else page
+        if pages is not None:
+            goes_on = page < pages
+        elif total is not None:
+            goes_on = (page <= 1 and len(records) < total) or (
+                page > 1 and (exhaust or page * len(records) < total)
+            )
+        else:
+            goes_on = unsure
+        return Turn(None, number, page + 1) if more or goes_on else None
+    if more:
+        after = _argument(request, pager, ("startingafter", "after", "afterid"))
+        after = after or ("starting_after" if pager.declared is None else None)
+        last = members(records[-1]).get("id")
+        return Turn(None, after, msgspec.json.decode(last)) if after and last else Turn(None, "", "has_more")
+    return None
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and re.fullmatch(r"[0-9]{1,18}", value) else value
+
+
+def _relay(body: bytes | Raw, depth: int = 0) -> Turn | None:
+    """The outermost connection with more to give. One inside a list belongs to a record, not to the call."""
+    fields = members(body)
+    if "pageInfo" in fields:
+        info = msgspec.json.decode(fields["pageInfo"]) or {}
+        if not info.get("hasNextPage"):
+            return None
+        return Turn(None, "after", info["endCursor"]) if info.get("endCursor") else Turn(None, "", "pageInfo")
+    found = (_relay(raw, depth + 1) for raw in fields.values() if depth < 8)
+    return next(filter(None, found), None)
+
+
+def _as_told(request: Request, pager: Pager, response: Response) -> Turn | None:
+    from .joining import at, records
+
+    if pager.next:
+        if pager.next.lower().startswith("header:"):
+            value: Any = header(response.headers, pager.next[7:].strip().lower())
+        else:
+            value = at(response.body, pager.next)
+        if value in (None, "", False):
+            return None
+        return Turn(None, pager.param, value) if pager.param else Turn(as_text(value))
+    assert pager.param
+    count = len(records(response.body, pager.items))
+    now = _whole(_given(request).get(pager.param, 0 if pager.kind == "offset" else 1))
+    if type(now) is not int:
+        raise BadArgument(f"{pager.param} must be a whole number to page by it, not {now!r}.")
+    return Turn(None, pager.param, now + (count if pager.kind == "offset" else 1)) if count else None
+
+
+def with_argument(request: Request, pager: Pager, name: str, value: Any) -> tuple[str, bytes]:
+    """The request's URL and body with one argument set."""
+    body = msgspec.json.decode(request.body) if request.body[:1] == b"{" else None
+    if body is not None and getattr(request, "graphql", False):
+        name = pager.param or _relay_variable(body.get("query", ""))
+        body["variables"] = (body.get("variables") or {}) | {name: value}
+    elif body is not None and (
+        name in pager.in_body or (pager.declared is None and name not in urls.query_of(request.url))
+    ):
+        body[name] = value
+    elif name in pager.in_body and not request.body:
+        body = {name: value}
+    else:
+        return urls.with_query(
+            urls.without(request.url, [name]), urls.encode([(name, as_text(value))])
+        ), request.body
+    return request.url, msgspec.json.encode(body)
+
+
+def _relay_variable(document: str) -> str:
+    match = re.search(r"\bafter\s*:\s*\$(\w+)", document)
+    return match[1] if match else "after"

@@ -1,0 +1,1 @@
+"""A module for each step type that reaches outside; see `reach.base`."""
