@@ -1,0 +1,82 @@
+/** Follows one notebook's workspace, and marks its cells with their units. */
+
+import { CodeCellModel } from "@jupyterlab/cells";
+import { NotebookActions, NotebookPanel } from "@jupyterlab/notebook";
+import { Signal } from "@lumino/signaling";
+
+import { Link } from "./link";
+import { Reply } from "./views/host";
+
+const SETTLE_MS = 150;
+const WHILE_RUNNING_MS = 1000;
+
+interface State extends Reply {
+  /** Changes whenever the side panel should be drawn again. */
+  stamp: string;
+  badges: Record<string, { text: string; state: string }>;
+}
+
+export class Watcher {
+  readonly changed = new Signal<Watcher, void>(this);
+  readonly link: Link;
+  private stamp = "";
+  private timer = 0;
+  private asking = false;
+  private outdated = false;
+
+  constructor(readonly panel: NotebookPanel) {
+    this.link = Link.of(panel.sessionContext);
+    this.link.changed.connect(this.soon, this);
+    for (const signal of [NotebookActions.executionScheduled, NotebookActions.executed]) {
+      signal.connect((_, { notebook }) => notebook.model === panel.model && this.soon(), this);
+    }
+    panel.disposed.connect(() => {
+      clearTimeout(this.timer);
+      Signal.clearData(this);
+    });
+    this.soon();
+  }
+
+  /** However many cells run, at most one question is on its way. */
+  private soon(): void {
+    this.outdated = true;
+    if (!this.asking) {
+      this.after(SETTLE_MS);
+    }
+  }
+
+  private after(delay: number): void {
+    this.timer ||= window.setTimeout(() => this.refresh(), delay);
+  }
+
+  private async refresh(): Promise<void> {
+    [this.timer, this.asking, this.outdated] = [0, true, false];
+    const { stamp = "", badges = {} } = (await this.link.ask({
+      view: "panel",
+      ask: "state",
+    })) as Partial<State>;
+    this.asking = false;
+    if (this.panel.isDisposed) {
+      return;
+    }
+    const cells = this.panel.content.widgets;
+    for (const { node, model } of cells) {
+      const badge = badges[model.id];
+      if (badge) {
+        node.style.setProperty("--rote-badge", JSON.stringify(badge.text));
+        node.dataset.roteState = badge.state;
+      } else {
+        delete node.dataset.roteState;
+      }
+    }
+    if (stamp !== this.stamp) {
+      this.stamp = stamp;
+      this.changed.emit();
+    }
+    if (this.outdated) {
+      this.after(SETTLE_MS);
+    } else if (stamp && cells.some(({ model }) => (model as CodeCellModel).executionState === "running")) {
+      this.after(WHILE_RUNNING_MS);
+    }
+  }
+}

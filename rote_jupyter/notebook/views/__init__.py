@@ -1,0 +1,1 @@
+"""A view for each kind of value. All markup is in `../templates`, where every value is escaped."""
