@@ -94,7 +94,7 @@ class Signature:
             raise BadArgument(f"{self.tool.name} needs {names}. It takes: {clip(self.tool.usage, 400)}")
         values += [pair for (place, _), pair in given.items() if place != "body" and pair[1] is not None]
         body = self._body(params.get(WHOLE_BODY), fields)
-        typed = {(found.location, found.name): value for found, value in values}
+        typed: dict[tuple[str, str], Any] = {(found.location, found.name): value for found, value in values}
         typed |= {("body", name): body[name] for name in fields}
         arguments = {name: typed.get(key) for name, key in spelled.items()}
         return Bound(

@@ -14,32 +14,11 @@ from .specs import Spec
 from .tool import Operation
 
 _FACTS = frozenset(
-    [
-        "type",
-        "format",
-        "enum",
-        "const",
-        "nullable",
-        "x-nullable",
-        "readOnly",
-        "writeOnly",
-        "pattern",
-        "minLength",
-        "maxLength",
-        "minItems",
-        "maxItems",
-        "uniqueItems",
-        "minProperties",
-        "maxProperties",
-        "contentEncoding",
-        "contentMediaType",
-        "xml",
-    ]
+    "type format enum const nullable x-nullable readOnly writeOnly pattern minLength maxLength minItems "
+    "maxItems uniqueItems minProperties maxProperties contentEncoding contentMediaType xml".split()
 )
-_NUMBERS = frozenset(["default", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"])
-_SCHEMAS = frozenset(
-    ["items", "additionalProperties", "not", "allOf", "anyOf", "oneOf", "prefixItems", "if", "then", "else"]
-)
+_NUMBERS = frozenset("default minimum maximum exclusiveMinimum exclusiveMaximum multipleOf".split())
+_SCHEMAS = frozenset("items additionalProperties not allOf anyOf oneOf prefixItems if then else".split())
 
 
 class Compiled(NamedTuple):

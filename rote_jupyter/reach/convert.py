@@ -214,4 +214,6 @@ def _shown(value: Any) -> str:
     """Long text is not quoted: it may be a credential."""
     if isinstance(value, str):
         return repr(str(value)) if len(value) <= 24 else f"text of {len(value)} characters"
-    return {dict: "an object", list: "a list", bytes: "bytes"}.get(type(value)) or as_text(value)
+    return {"dict": "an object", "list": "a list", "bytes": "bytes"}.get(type(value).__name__) or as_text(
+        value
+    )

@@ -9,97 +9,19 @@ from ..record.entry import Effect
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _DESTROYS = frozenset(
-    [
-        "delete",
-        "remove",
-        "destroy",
-        "purge",
-        "revoke",
-        "uninstall",
-        "erase",
-        "wipe",
-        "drop",
-        "truncate",
-        "terminate",
-        "deactivate",
-    ]
+    "delete remove destroy purge revoke uninstall erase wipe drop truncate terminate deactivate".split()
 )
 _CHANGES = _DESTROYS | frozenset(
-    [
-        "create",
-        "update",
-        "add",
-        "set",
-        "send",
-        "reset",
-        "cancel",
-        "logout",
-        "signout",
-        "unsubscribe",
-        "subscribe",
-        "enable",
-        "disable",
-        "restart",
-        "reboot",
-        "shutdown",
-        "kill",
-        "stop",
-        "rename",
-        "approve",
-        "reject",
-        "insert",
-        "upsert",
-        "save",
-        "submit",
-        "trigger",
-        "execute",
-        "activate",
-        "clear",
-        "unlink",
-        "rotate",
-        "regenerate",
-        "ban",
-        "kick",
-    ]
+    "create update add set send reset cancel logout signout unsubscribe subscribe enable disable restart "
+    "reboot shutdown kill stop rename approve reject insert upsert save submit trigger execute activate "
+    "clear unlink rotate regenerate ban kick".split()
 )
 _MAY_CHANGE = _CHANGES | frozenset(
-    [
-        "and",
-        "or",
-        "saved",
-        "new",
-        "start",
-        "run",
-        "upload",
-        "import",
-        "put",
-        "patch",
-        "replace",
-        "move",
-        "copy",
-        "edit",
-        "modify",
-        "register",
-        "index",
-    ]
+    "and or saved new start run upload import put patch replace move copy edit modify register index".split()
 )
-_SEARCHES = frozenset(["search", "msearch", "lookup", "query"])
+_SEARCHES = frozenset("search msearch lookup query".split())
 _READS = _SEARCHES | frozenset(
-    [
-        "get",
-        "list",
-        "read",
-        "fetch",
-        "find",
-        "describe",
-        "retrieve",
-        "count",
-        "watch",
-        "check",
-        "download",
-        "show",
-        "view",
-    ]
+    "get list read fetch find describe retrieve count watch check download show view".split()
 )
 _STATEMENT = re.compile(
     r"\b(insert|update|delete|drop|alter|create|truncate|merge|grant|revoke|replace|set|call|exec|execute"

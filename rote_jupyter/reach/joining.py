@@ -9,9 +9,8 @@ import msgspec
 from msgspec import Raw
 
 from ..errors import BadArgument
-from .paging import HOLDERS, MORE, NEXT, fold, members, opens
+from .envelope import HOLDERS, MORE, NEXT, elements, fold, members, opens
 
-_elements = msgspec.json.Decoder(list[Raw]).decode
 _NOT_JSON = (ValueError, RecursionError)
 
 
@@ -27,7 +26,7 @@ def records(body: bytes, items: str | None) -> list[Raw]:
     """A page's records: the list at `items`, or else its longest."""
     try:
         found = _descend(Raw(body), items) if items else _longest(Raw(body), 0)
-        return _elements(found) if found is not None and opens(found) == b"[" else []
+        return elements(found) if found is not None and opens(found) == b"[" else []
     except _NOT_JSON:
         return []
 
@@ -47,7 +46,7 @@ def _steps(path: str) -> list[str]:
 def _descend(raw: Raw, path: str) -> Raw | None:
     for key in _steps(path):
         if opens(raw) == b"[" and re.fullmatch(r"-?[0-9]+", key):
-            found = _elements(raw)[int(key) :][:1]
+            found = elements(raw)[int(key) :][:1]
         else:
             found = [value for name, value in members(raw).items() if name == key]
         if not found:
@@ -67,7 +66,7 @@ def _longest(raw: Raw, depth: int) -> Raw | None:
 def _merged(pages: list[Raw], items: list[str], depth: int) -> Any:
     kinds = {opens(page) for page in pages} - {b"n"}
     if kinds == {b"["}:
-        return [record for page in pages if opens(page) == b"[" for record in _elements(page)]
+        return [record for page in pages if opens(page) == b"[" for record in elements(page)]
     if kinds != {b"{"} or depth > 8:
         if depth == 0 and pages:
             raise ValueError("pages of different shapes")

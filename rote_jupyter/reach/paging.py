@@ -1,4 +1,4 @@
-"""Finding the next page: by link, token, cursor, offset, page number or Relay connection.
+"""Finding the next page: by link, token, cursor, offset or page number.
 
 This runs on every read, so it looks only at a response's envelope and never builds its records.
 """
@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,6 +16,7 @@ from ..errors import BadArgument
 from ..record.values import as_text
 from . import urls
 from .base import Request, Response
+from .envelope import HOLDERS, MORE, NEXT, elements, fold, members, opens
 from .transport import header
 
 CREDENTIAL = re.compile(
@@ -37,21 +37,12 @@ _OFFSETS = _names("offset skip startat startindex pageoffset")
 _NUMBERS = _names("page pagenumber pagenum pageno currentpage")
 _SIZES = _names("perpage pagesize limit maxresults pagelimit maxitems top first pagelen")
 _BY_HAND = frozenset(_CURSORS + _OFFSETS + _NUMBERS + _SIZES + _names("startingafter endingbefore last"))
-NEXT = _names(
-    "next nexturl nextlink odatanextlink nextpageurl nextpageuri nextpagelink nextrecordsurl nexthref "
-    "nextpage nextpagetoken nextcursor nextpagecursor nexttoken nextmarker nextcontinuationtoken "
-    "continuationtoken nextoffset continue"
-)
-MORE = _names("hasmore hasnext hasnextpage more moreavailable")
 _TOTALS = _names("total totalcount totalresults totalitems totalrecords totalelements totalentries")
 _PAGE_TOTALS = _names("totalpages pagecount lastpage numpages pages nbpages")
-HOLDERS = _names("meta metadata links paging pagination page pageinfo responsemetadata info cursor cursors")
 _SIGNS = frozenset(NEXT + MORE + _TOTALS + _PAGE_TOTALS + HOLDERS)
 
 _LINK = re.compile(r'<([^>]*)>((?:[^,"<]|"[^"]*")*)')
 _REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.I)
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
-_elements = msgspec.json.Decoder(list[Raw]).decode
 
 
 class Pager(Struct, frozen=True, forbid_unknown_fields=True):
@@ -79,13 +70,13 @@ class Turn(NamedTuple):
     value: Any = None
 
 
-@lru_cache(maxsize=4096)
-def fold(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
-
-
 def by_hand(names: Iterable[str]) -> bool:
     return any(fold(name) in _BY_HAND for name in names)
+
+
+def in_document(text: str) -> bool:
+    """Whether GraphQL text sets a page's size or place."""
+    return re.search(r"[(,\s](first|last|after|before)\s*:\s*[\d\"]", text) is not None
 
 
 def is_size(name: str) -> bool:
@@ -122,28 +113,15 @@ def turn(request: Request, pager: Pager, response: Response, *, exhaust: bool) -
             return Turn(relations["next"])
         if relations.keys() & {"prev", "first", "last"}:
             return None
-    try:
-        return _from_body(request, pager, response.body, exhaust)
-    except (ValueError, RecursionError):  # not JSON, so it has no envelope
-        return None
-
-
-def members(raw: bytes | Raw) -> dict[str, Raw]:
-    return _members(raw) if opens(raw) == b"{" else {}
-
-
-def opens(raw: bytes | Raw) -> bytes:
-    return bytes(memoryview(raw)[:64]).lstrip()[:1]
+    return _from_body(request, pager, response.body, exhaust)
 
 
 def _from_body(request: Request, pager: Pager, body: bytes, exhaust: bool) -> Turn | None:
-    if getattr(request, "graphql", False):
-        return _relay(body) if b"hasNextPage" in body else None
     top = members(body)
     counted = (exhaust or pager.size) and _argument(request, pager, _OFFSETS + _NUMBERS)
     if not counted and _SIGNS.isdisjoint(map(fold, top)):
         return None
-    lists = [raw for raw in top.values() if opens(raw) == b"["] or [body] * (opens(body) == b"[")
+    lists = [raw for raw in top.values() if opens(raw) == b"["] or [Raw(body)] * (opens(body) == b"[")
     lists = lists or [raw for held in top.values() for raw in members(held).values() if opens(raw) == b"["]
     if not lists:
         return None  # one record, whose `next` is its own affair
@@ -155,7 +133,7 @@ def _from_body(request: Request, pager: Pager, body: bytes, exhaust: bool) -> Tu
         return found
     if more is None and any(name in facts and not facts[name] for name in NEXT):
         return None
-    records = _elements(max(lists, key=len))
+    records = elements(max(lists, key=len))
     return _counted(request, pager, facts, records, more, exhaust) if records else None
 
 
@@ -270,18 +248,6 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, str) and re.fullmatch(r"[0-9]{1,18}", value) else value
 
 
-def _relay(body: bytes | Raw, depth: int = 0) -> Turn | None:
-    """The outermost connection with more to give. One inside a list belongs to a record, not to the call."""
-    fields = members(body)
-    if "pageInfo" in fields:
-        info = msgspec.json.decode(fields["pageInfo"]) or {}
-        if not info.get("hasNextPage"):
-            return None
-        return Turn(None, "after", info["endCursor"]) if info.get("endCursor") else Turn(None, "", "pageInfo")
-    found = (_relay(raw, depth + 1) for raw in fields.values() if depth < 8)
-    return next(filter(None, found), None)
-
-
 def _as_told(request: Request, pager: Pager, response: Response) -> Turn | None:
     from .joining import at, records
 
@@ -305,7 +271,6 @@ def with_argument(request: Request, pager: Pager, name: str, value: Any) -> tupl
     """The request's URL and body with one argument set."""
     body = msgspec.json.decode(request.body) if request.body[:1] == b"{" else None
     if body is not None and getattr(request, "graphql", False):
-        name = pager.param or _relay_variable(body.get("query", ""))
         body["variables"] = (body.get("variables") or {}) | {name: value}
     elif body is not None and (
         name in pager.in_body or (pager.declared is None and name not in urls.query_of(request.url))
@@ -318,8 +283,3 @@ def with_argument(request: Request, pager: Pager, name: str, value: Any) -> tupl
             urls.without(request.url, [name]), urls.encode([(name, as_text(value))])
         ), request.body
     return request.url, msgspec.json.encode(body)
-
-
-def _relay_variable(document: str) -> str:
-    match = re.search(r"\bafter\s*:\s*\$(\w+)", document)
-    return match[1] if match else "after"

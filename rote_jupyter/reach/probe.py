@@ -123,4 +123,4 @@ class Prober:
         return documents
 
 
-_FILLER = frozenset(["a", "an", "the", "for", "of", "in", "on", "to", "by", "or", "and", "s", "v", "api"])
+_FILLER = frozenset("a an the for of in on to by or and s v api".split())

@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 
 MAX_VARIANTS = 512
 INLINE_NODES = 40
-"""Nested schemas shown for one argument."""
+"""Nested schemas shown for one argument; beyond them, only required fields are."""
 
 _COMBINING = ("$ref", "allOf", "anyOf", "oneOf")
 _SHOWN = ("type", "format", "description", "enum", "default", "minimum", "maximum", "required")
@@ -61,11 +61,15 @@ class Schemas:
                 option |= {key: variant[key] for key in _SHOWN if variant.get(key, []) != []}
                 if len(variant["type"]) == 1:
                     option["type"] = variant["type"][0]
-                if budget > 0 and "items" in variant:
+                wanted = variant["properties"] if budget > 0 else variant["required"]
+                if budget < -10 * INLINE_NODES:
+                    continue
+                if "items" in variant:
                     queue.append((variant["items"], option.setdefault("items", {})))
-                for name, inner in variant["properties"].items() if budget > 0 else ():
-                    queue.append((inner, option.setdefault("properties", {}).setdefault(name, {})))
-                budget -= len(variant["properties"]) + ("items" in variant)
+                for name in wanted:
+                    inner = option.setdefault("properties", {}).setdefault(name, {})
+                    queue.append((variant["properties"].get(name), inner))
+                budget -= len(wanted) + ("items" in variant)
         return top
 
 

@@ -45,7 +45,7 @@ def segment(value: str, *, slashes: bool = False) -> str:
     """A value as part of a path."""
     if not {".", ".."}.isdisjoint(re.split(r"[/\\]", value) if slashes else [value]):
         raise BadArgument(f"{clip(value, 80)!r} cannot go in a URL's path: '.' and '..' would move it.")
-    return quote(value, safe="/" if slashes else "")
+    return quote(value, safe="/:@,=" if slashes else "")
 
 
 def fill(parts: Iterable[tuple[str, bool]]) -> str:

@@ -15,6 +15,7 @@ from ..record.entry import Headers
 from ..record.values import as_text
 from . import auth, paging, urls
 from .base import Request, Response, Secrets
+from .graphql import relay
 from .rate import Limiter
 from .transport import exchange, header
 
@@ -35,6 +36,7 @@ class HttpRequest(Request, kw_only=True):
     credentials: tuple[auth.Credential, ...] = ()
     limiter: Limiter | None = None
     graphql: bool = False
+    view: str | None = None
     pager: paging.Pager = paging.Pager()
 
     def send(self, secrets: Secrets) -> Response:
@@ -62,19 +64,34 @@ class HttpRequest(Request, kw_only=True):
 
     def next_page(self, response: Response) -> Request | None:
         try:
-            return self._turned(paging.turn(self, self.pager, response, exhaust=False), response)
+            if self._relayed and not relay.has_more(response.body):
+                return None
+            return self._following(response, exhaust=False)
         except BadArgument:
             return self  # there is more, though only `page_after` need say why it cannot be fetched
+        except (ValueError, RecursionError):  # not JSON, so it has no envelope
+            return None
 
     def page_after(self, response: Response) -> Request | None:
-        return self._turned(paging.turn(self, self.pager, response, exhaust=True), response)
+        try:
+            return self._following(response, exhaust=True)
+        except (ValueError, RecursionError):
+            return None
 
     def join_pages(self, bodies: list[bytes]) -> bytes:
         from .joining import join
 
         return join(bodies, self.pager.items)
 
-    def _turned(self, turn: paging.Turn | None, response: Response) -> Request | None:
+    @property
+    def _relayed(self) -> bool:
+        return self.graphql and self.method == "POST" and not (self.pager.next or self.pager.kind)
+
+    def _following(self, response: Response, *, exhaust: bool) -> Request | None:
+        if self._relayed:
+            following = relay.following(self.body, response.body)
+            return msgspec.structs.replace(self, body=following) if following else None
+        turn = paging.turn(self, self.pager, response, exhaust=exhaust)
         if turn is None:
             return None
         if turn.link is None and not turn.name:
@@ -87,12 +104,18 @@ class HttpRequest(Request, kw_only=True):
             return msgspec.structs.replace(self, url=url, body=body)
         url = self._unkeyed(urls.resolve(response.extra.get("url", self.url), turn.link))
         if urls.trusted(self.url, url):
-            return msgspec.structs.replace(self, url=url)
+            return msgspec.structs.replace(self, url=self._rekeyed(url))
         url, headers = self._abroad(url, self.headers)
         return msgspec.structs.replace(self, url=url, headers=headers, credentials=())
 
     def _unkeyed(self, url: str) -> str:
         return urls.without(url, [found.name for found in self.credentials if found.kind == "query"])
+
+    def _rekeyed(self, url: str) -> str:
+        """A page served from the record has its link redacted, so a key in it is taken from this request."""
+        theirs = urls.query_of(url)
+        keys = [pair for pair in urls.query_of(self.url).items() if "~redacted." in theirs.get(pair[0], "")]
+        return urls.with_query(urls.without(url, dict(keys)), urls.encode(keys))
 
     def _abroad(self, url: str, headers: Headers) -> tuple[str, Headers]:
         """What may go to another origin. A server that echoes our query in its link does not decide that."""
@@ -137,8 +160,8 @@ class HttpRequest(Request, kw_only=True):
                 if msgspec.json.decode(response.body, type=_Errors).errors:
                     response.error = "GraphQL error" + _complaint(response.body)
         response.unknown &= response.error is not None
-        if self.graphql and response.error is None:
-            response.view = ".data"
+        if response.error is None:
+            response.view = self.view
         return response
 
     def _advice(self, response: Response) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
+from msgspec.structs import replace
+
 from ...errors import SpecError, UsageError, suggest
 from ...record.values import as_text, clip
 from .. import effects, rest
@@ -202,15 +204,13 @@ class Reader:
                 found.get(("path", name)) or found.get(("path", match[0][1:-1])) or Parameter(name, "path")
             )
             if match[0] != f"{{{name}}}" or not parameter.required:
-                from msgspec.structs import replace
-
                 verbatim = parameter.verbatim or match[0] != f"{{{name}}}"
                 parameter = replace(parameter, name=name, required=True, verbatim=verbatim)
             in_path[name] = parameter
         return [*in_path.values(), *(other for other in found.values() if other.location != "path")]
 
     def _results(self, operation: Operation, node: Node) -> None:
-        results = {}
+        results: dict[str, Any] = {}
         for status, response in mapping(node.get("responses")).items():
             if status.startswith("2"):
                 try:

@@ -50,7 +50,7 @@ class _Reader(openapi.Reader):
         return super().parameter(node | _style(node) | {"schema": node.get("schema") or _schema(node)})
 
     def bodies(self, node: Node, parameters: list[Any]) -> list[Body]:
-        given = {(found["in"], found.get("name")): found for found in map(self.follow, parameters)}
+        given = {(found["in"], str(found.get("name"))): found for found in map(self.follow, parameters)}
         kinds = [str(kind) for kind in node.get("consumes") or self.root.get("consumes") or ()]
         for (place, _), found in reversed(given.items()):
             if place == "body":

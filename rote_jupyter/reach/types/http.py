@@ -39,6 +39,7 @@ def prepare(fields: dict[str, Any], setting: Setting) -> Request:
     else:
         graphql, effect = None, effects.with_content(effect, address.path, query, body)
     variables = document.get("variables") if graphql else document
+    names = [*query, *(variables if isinstance(variables, dict) else ())]
     return HttpRequest(
         origin="http",
         target=address.netloc.decode(),
@@ -50,8 +51,10 @@ def prepare(fields: dict[str, Any], setting: Setting) -> Request:
         body=body,
         timeout=seconds(fields.get("timeout_ms")),
         graphql=graphql is not None,
+        view=".data" if graphql else None,
         pager=paging.configured(_UNKNOWN, fields.get("paging")),
-        paged_by_hand=paging.by_hand([*query, *(variables if isinstance(variables, dict) else ())]),
+        paged_by_hand=paging.by_hand(names)
+        or bool(graphql and paging.in_document(document.get("query", ""))),
     )
 
 

@@ -1,0 +1,1 @@
+"""GraphQL: reading a schema, writing a call, and following a connection."""
