@@ -92,6 +92,8 @@ class GuardError(RoteError):
 
 class ConfirmationRequired(GuardError):
     code = "write_guard_confirm_required"
+    previews: list[dict[str, Any]]
+    """Every request that waits; `details` holds only the first few."""
 
 
 class OutcomeUnknown(GuardError):

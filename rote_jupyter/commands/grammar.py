@@ -16,8 +16,9 @@ adds `--as`, `--each`, `--nonce` and `--again`, and lets a saved notebook be cry
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from ..errors import UsageError, suggest
@@ -25,6 +26,7 @@ from ..errors import UsageError, suggest
 F = TypeVar("F", bound=Callable[..., Any])
 
 COMMON_OPTIONS = {"json": "bool", "yes": "bool", "workspace": "str", "help": "bool"}
+"""A command that declares one of these itself receives it."""
 REACH_OPTIONS = {"as": "str", "each": "str", "nonce": "str", "again": "bool"}
 _VARARGS, _VARKEYWORDS = 0x04, 0x08
 
@@ -36,6 +38,10 @@ class Command(NamedTuple):
     reaches: bool
     inert: bool
     """It changes no result, so a flow can leave it out."""
+    bare: dict[str, str]
+    """What an option means when it is given with no value."""
+    aside: Callable[..., Any] | None
+    """Given the session and a `@reach` command's call: a value to return with nothing recorded, or None."""
 
     @property
     def name(self) -> str:
@@ -44,6 +50,13 @@ class Command(NamedTuple):
     @property
     def summary(self) -> str:
         return (self.function.__doc__ or "").strip().partition("\n")[0]
+
+    @property
+    def help(self) -> str:
+        from inspect import cleandoc
+
+        aliases = f"\n\nAlso spelled: {', '.join(self.names[1:])}" if self.names[1:] else ""
+        return f"{self.usage}\n\n{cleandoc(self.function.__doc__ or '')}{aliases}"
 
     @property
     def positionals(self) -> list[str]:
@@ -108,20 +121,29 @@ _commands: dict[str, Command] = {}
 
 
 def command(
-    *names: str, short: dict[str, str] | None = None, inert: bool = True, reaches: bool = False
+    *names: str,
+    short: dict[str, str] | None = None,
+    inert: bool = True,
+    reaches: bool = False,
+    bare: dict[str, str] | None = None,
+    aside: Callable[..., Any] | None = None,
 ) -> Callable[[F], F]:
     """Register a command under its name, then its aliases. Its first parameter is the `Session`."""
 
     def register(function: F) -> F:
-        _commands.update(dict.fromkeys(names, Command(names, function, short or {}, reaches, inert)))
+        _commands.update(
+            dict.fromkeys(names, Command(names, function, short or {}, reaches, inert, bare or {}, aside))
+        )
         return function
 
     return register
 
 
-def reach(*names: str, short: dict[str, str] | None = None) -> Callable[[F], F]:
+def reach(
+    *names: str, short: dict[str, str] | None = None, aside: Callable[..., Any] | None = None
+) -> Callable[[F], F]:
     """Register a pure function from words to a `Call`. It takes no session."""
-    return command(*names, short=short, inert=False, reaches=True)
+    return command(*names, short=short, inert=False, reaches=True, aside=aside)
 
 
 def all_commands() -> list[Command]:
@@ -145,7 +167,8 @@ def parse(words: Sequence[str]) -> Invocation:
         if len(positional) > len(found.positionals) and not found.rest:
             extra = positional[len(found.positionals)]
             raise UsageError(f"`{found.name}` does not take {extra!r}. Usage: {found.usage}")
-    return Invocation(found, positional, options)
+    named = len(found.positionals)
+    return Invocation(found, [*map(str, positional[:named]), *positional[named:]], options)
 
 
 def find(words: list[str]) -> tuple[Command, list[str]]:
@@ -181,8 +204,8 @@ def _options(found: Command, words: list[str]) -> tuple[list[str], dict[str, Any
     open_ended = bool(found.function.__code__.co_flags & _VARKEYWORDS)
     positional: list[str] = []
     options: dict[str, Any] = {}
-    stream = iter(words)
-    for word in stream:
+    stream: Iterator[str] = iter(words)
+    while (word := next(stream, None)) is not None:
         if getattr(word, "quoted", False):
             positional.append(word)
             continue
@@ -207,10 +230,13 @@ def _options(found: Command, words: list[str]) -> tuple[list[str], dict[str, Any
             options[name] = True
             continue
         text = value if equals else next(stream, None)
+        if name in found.bare and not equals and (text is None or text.startswith("--")):
+            stream = chain([text] if text else [], stream)
+            text = found.bare[name]
         if text is None:
             raise UsageError(f"--{name} needs a value. Usage: {found.usage}")
         if known[name].startswith("list"):
-            options.setdefault(name, []).append(text)
+            options.setdefault(name, []).append(str(text))
         else:
             options[name] = _converted(name, text, known[name])
     return positional, options

@@ -7,6 +7,7 @@ The notebook adds HTML by type. A value whose `exit_status` is not 0 fails the c
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -96,6 +97,28 @@ def cell_text(value: Any) -> str:
     if isinstance(value, list):
         value = ", ".join(map(as_text, plain(value)))
     return "" if value is None else clip(" ".join(as_text(plain(value)).split()), 100)
+
+
+def to_text(value: Any) -> str:
+    """Any command's result for a terminal."""
+    if isinstance(value, Unit):
+        return f"{value!r}\n{preview(value)}".rstrip()
+    if value is None or isinstance(value, dict | list):
+        return "" if value is None else pretty(plain(value))
+    return value if isinstance(value, str) else repr(value)
+
+
+def preview(unit: Unit, limit: int = 1500) -> str:
+    """The start of a body, at a cost that does not grow with its size."""
+    source = unit.source
+    if not isinstance(source, bytes):
+        with source.open("rb") as file:
+            source = file.read(4 * limit)
+    if b"\0" in source or "parquet" in unit.entry.media_type:
+        return f"({unit.entry.media_type})"
+    with suppress(msgspec.DecodeError, RecursionError):
+        source = msgspec.json.format(source, indent=2)
+    return clip(source.decode(errors="replace"), limit)
 
 
 def to_json(value: Any) -> Any:

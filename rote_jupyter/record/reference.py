@@ -55,6 +55,9 @@ def scan(text: str, *, escapes: bool = True) -> list[str | Reference]:
             reference = Reference(match[1])
         elif match[2]:
             end = closing_brace(text, position - 1)
+            if end is None and not escapes:
+                literal.append(match[0])
+                continue
             if end is None:
                 raise BadReference(f"{match[0]}… has no closing brace. For a literal @, write @@.")
             reference = Reference(match[2], text[position : end - 1].strip() or ".")
@@ -107,8 +110,9 @@ def texts(value: Any) -> Iterator[str]:
             yield from texts(item)
 
 
-def references(value: Any) -> list[Reference]:
-    return [piece for text in texts(value) for piece in scan(text) if isinstance(piece, Reference)]
+def references(value: Any, *, lenient: bool = False) -> list[Reference]:
+    pieces = (piece for text in texts(value) for piece in scan(text, escapes=not lenient))
+    return [piece for piece in pieces if isinstance(piece, Reference)]
 
 
 def as_template(value: Any) -> Any:

@@ -38,15 +38,17 @@ _decode_name = msgspec.json.Decoder(Name).decode
 
 
 class Workspace:
-    def __init__(self, name: str, *, create: bool = True, kind: str = "lasting") -> None:
+    def __init__(
+        self, name: str, *, create: bool = True, kind: str = "lasting", shelf: str = "workspaces"
+    ) -> None:
         """`kind` is `lasting`, `kernel` (one kernel's life) or `run` (one run of a flow)."""
         self.name = home.checked_name(name, "workspace")
-        self.path = home.root() / "workspaces" / name
+        self.path = home.root() / shelf / name
         new = not (self.path / "workspace.db").exists()
         if new and not create:
             raise NotFound(f"No workspace is named {name}.{suggest(name, names())} See `rote workspace ls`.")
         if new:
-            home.folder("workspaces", name, "bodies")
+            home.folder(shelf, name, "bodies")
         self.db = Database(self.path / "workspace.db", SCHEMA, FORMAT)
         if new:
             self.set_fact("about", {"kind": kind, "created_at": time.time(), "uid": os.urandom(16).hex()})
@@ -126,6 +128,9 @@ class Workspace:
 
     def bind(self, name: str, binding: Name) -> None:
         self.db.rows("INSERT OR REPLACE INTO names VALUES (?, ?)", (checked_label(name), _encode(binding)))
+
+    def unbind(self, name: str) -> None:
+        self.db.rows("DELETE FROM names WHERE name = ?", (name,))
 
     def log_read(self, unit: Unit, expression: str, result: Any) -> None:
         row = (unit.id, expression, unit.tokens, estimate_tokens(len(_encode(result))), time.time())

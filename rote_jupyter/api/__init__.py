@@ -1,0 +1,1 @@
+"""The Python API, and the session that every command works in."""

@@ -1,0 +1,231 @@
+"""Literals that should not stay literal: those that `--param` names, pasted ids, and secrets.
+
+Each is rewritten before its statement is followed, so that the dataflow sees a variable like any other.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ..cells import text
+from ..cells.history import History
+from ..cells.magics import call_code
+from ..cells.statement import Statement
+from ..govern.redaction import HANDLE
+from ..record.entry import Call
+from ..record.reference import Reference, join, scan
+from ..record.unit import Unit
+from ..record.values import as_text
+from .draft import Wishes
+from .pasted import Pasted, is_distinctive
+
+_NOT_ARGUMENTS = ("endpoint", "method", "pages", "paging", "timeout_ms", "flow")
+
+
+class Offer(NamedTuple):
+    """A literal in a call's arguments."""
+
+    statement: Statement
+    name: str
+    value: Any
+    edge: Reference | None = None
+    """The field of an earlier unit that holds the same value."""
+
+
+class Literals:
+    def __init__(self, wishes: Wishes, units: Mapping[int, Unit], variables: set[str]) -> None:
+        self.wishes, self.pasted = wishes, Pasted(units)
+        self.named = {name: value for name, value in wishes.lifted.items() if name in variables}
+        """Variables of the notebook: their own assignment becomes the parameter."""
+        self.lifted = {
+            name: value for name, value in wishes.lifted.items() if name not in variables and value
+        }
+        self.arguments = {key for unit in units.values() for key in _argument_names(unit.entry.call)}
+        self.accepted: dict[str, Reference] = {}
+
+    def apply(self, statement: Statement, history: History) -> None:
+        if statement.magic and statement.magic.call:
+            self._in_call(statement, history)
+        elif self.wishes.lifted or "~redacted." in statement.text:
+            self._in_python(statement, history)
+
+    def offers(self, statement: Statement) -> list[Offer]:
+        found: list[Offer] = []
+
+        def note(name: str, value: Any) -> None:
+            edge = self.pasted.find(value, statement.unit) if is_distinctive(value) else None
+            found.append(Offer(statement, name, value, edge))
+
+        if statement.magic and statement.magic.call:
+            _replaced(statement.magic.call, note)
+        return found
+
+    def _in_call(self, statement: Statement, history: History) -> None:
+        magic = statement.magic
+        assert magic and magic.call
+        line, cell = magic.line, magic.cell
+
+        def reference(key: str, value: Any) -> Reference | None:
+            nonlocal line, cell
+            found = self._reference_for(key, value, statement, history)
+            if found:
+                pattern = rf"(?<![\w$@.-]){re.escape(as_text(value))}(?![\w-])"
+                line = re.sub(pattern, lambda _: str(found), line)
+                cell = cell and re.sub(pattern, lambda _: str(found), cell)
+            return found
+
+        if not (self.lifted or self.wishes.accept or "~redacted." in repr(magic.call)):
+            return
+        changed = _replaced(magic.call, reference)
+        if changed != magic.call:
+            magic.call, magic.line, magic.cell = changed, line, cell
+            value = getattr(statement.node, "value")  # noqa: B009
+            statement.rewrite(
+                text.edited(statement.text, [text.replacing(value, call_code(magic, lambda _: True))])
+            )
+
+    def _reference_for(
+        self, key: str, value: Any, statement: Statement, history: History
+    ) -> Reference | None:
+        if match := HANDLE.fullmatch(as_text(value)):
+            history.bind_kept(match[1].lower(), value, statement.where)
+            return Reference(match[1].lower())
+        for name, literal in self.lifted.items():
+            if literal == as_text(value) and (key == name or self._is_clear(name, value)):
+                history.bind_kept(name, value, statement.where)
+                return Reference(name)
+        wanted = {"all", as_text(value)} & set(self.wishes.accept)
+        if wanted and is_distinctive(value) and (edge := self.pasted.find(value, statement.unit)):
+            self.accepted[as_text(value)] = edge
+            return edge
+        return None
+
+    def _is_clear(self, name: str, value: Any) -> bool:
+        """`--param page=1` must leave `per_page=1` alone: a small number goes by its argument's name."""
+        return name not in self.arguments or not re.fullmatch(r"\d{1,3}|true|false", as_text(value))
+
+    def _in_python(self, statement: Statement, history: History) -> None:
+        match statement.node:
+            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+                value = statement.node.value
+                secret = isinstance(value, ast.Constant) and HANDLE.fullmatch(str(value.value))
+                if secret or name in self.named:
+                    statement.parameter = True
+                    return
+        formatted = {
+            id(part)
+            for node in ast.walk(statement.node)
+            if isinstance(node, ast.JoinedStr)
+            for part in ast.walk(node)
+        }
+        keys = {id(node.slice) for node in ast.walk(statement.node) if isinstance(node, ast.Subscript)}
+        keys |= {
+            id(key) for node in ast.walk(statement.node) if isinstance(node, ast.Dict) for key in node.keys
+        }
+        edits = []
+        for node in ast.walk(statement.node):
+            if isinstance(node, ast.JoinedStr | ast.Constant) and id(node) not in keys:
+                whole = isinstance(node, ast.JoinedStr) and not any(
+                    node is not other and isinstance(other, ast.JoinedStr) and node in ast.walk(other)
+                    for other in ast.walk(statement.node)
+                )
+                if (whole or id(node) not in formatted) and (
+                    code := self._code_for(node, statement, history)
+                ):
+                    edits.append(text.replacing(node, code))
+        statement.rewrite(text.edited(statement.text, edits))
+
+    def _code_for(
+        self, node: ast.JoinedStr | ast.Constant, statement: Statement, history: History
+    ) -> str | None:
+        def code(_: str, value: Any) -> Reference | None:
+            if match := HANDLE.fullmatch(as_text(value)):
+                return Reference(f"rote.secret({match[1].upper()!r})")
+            for name, literal in self.lifted.items():
+                if literal == as_text(value) and self._is_clear(name, value):
+                    history.bind_kept(name, value, statement.where)
+                    return Reference(name)
+            return None
+
+        if (
+            isinstance(node, ast.Constant)
+            and isinstance(node.value, str | int | float)
+            and (found := code("", node.value))
+        ):
+            return found.name
+        parts: list[ast.expr] = []
+        for part in node.values if isinstance(node, ast.JoinedStr) else [node]:
+            pieces = (
+                _cut(part.value, "", code)
+                if isinstance(part, ast.Constant) and isinstance(part.value, str)
+                else None
+            )
+            parts += [part] if pieces is None else map(_as_part, pieces)
+        changed = sum(isinstance(part, ast.FormattedValue) for part in parts) > sum(
+            isinstance(part, ast.FormattedValue) for part in getattr(node, "values", ())
+        )
+        return ast.unparse(ast.JoinedStr(parts)) if changed else None
+
+
+def _as_part(piece: str | Reference) -> ast.expr:
+    if isinstance(piece, str):
+        return ast.Constant(piece)
+    return ast.FormattedValue(ast.parse(piece.name, mode="eval").body, -1, None)
+
+
+Change = Callable[[str, Any], Reference | None]
+
+
+def _replaced(call: Call, change: Change) -> Call:
+    """`call` with `change` tried on each literal argument, and on each word of a URL."""
+
+    def walk(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: walk(name, item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [walk(key, item) for item in value]
+        if not isinstance(value, str):
+            return str(found) if value is not None and (found := change(key, value)) else value
+        pieces = scan(value)
+        if (
+            len(pieces) == 1
+            and isinstance(pieces[0], str)
+            and key != "url"
+            and (found := change(key, pieces[0]))
+        ):
+            return str(found)
+        cut = [
+            part
+            for piece in pieces
+            for part in (_cut(piece, key, change) if isinstance(piece, str) else [piece])
+        ]
+        return join(cut) if cut != pieces else value
+
+    return Call(
+        call.type, {k: v if k in _NOT_ARGUMENTS else walk(k, v) for k, v in call.fields.items()}, call.each
+    )
+
+
+_URL_WORD = re.compile(rf"{HANDLE.pattern}|^https?://[^/?#]+|(?<=[/=])[^/?&#=]+(?![^/?&#]*=)")
+
+
+def _cut(literal: str, key: str, change: Change) -> list[str | Reference]:
+    pieces: list[str | Reference] = []
+    position = 0
+    is_url = key == "url" or literal.startswith(("http://", "https://", "/"))
+    for match in (_URL_WORD if is_url else HANDLE).finditer(literal):
+        before = re.search(r"([\w-]+)[=/]$", literal[: match.start()])
+        name = before[1] if before else "base_url"
+        if found := change(name, match[0]):
+            pieces += [literal[position : match.start()], found]
+            position = match.end()
+    return [piece for piece in [*pieces, literal[position:]] if piece != ""]
+
+
+def _argument_names(call: Call) -> list[str]:
+    names: list[str] = []
+    _replaced(call, lambda name, _: names.append(name))
+    return names

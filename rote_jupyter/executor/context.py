@@ -1,0 +1,84 @@
+"""Who is calling, from where, and on what terms."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ..errors import RoteError
+from ..govern.guard import Permit
+from ..record.entry import Call, Effect, Entry, Use
+from ..record.progress import Reporter
+from ..record.scope import Resolver, Scope
+from ..record.unit import Unit
+from .recording import Recording
+
+
+class Attempt:
+    """One run of a cell or step. Its second identical write is another write; a re-run's is the same one."""
+
+    def __init__(self, step: str = "", earlier: Sequence[str] = ()) -> None:
+        self.step = step
+        self.unmatched = set(earlier)
+        """Writes that an earlier attempt at this step sent, and that this one has not asked for yet."""
+        self.held: RoteError | None = None
+        """Why the guard or a recording held a call back, lest the step's own `except` hide it."""
+        self._seen: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def key(self, digest: str) -> str:
+        with self._lock:
+            self._seen[digest] += 1
+            return f"{self.step}:{digest}:{self._seen[digest]}"
+
+
+class Computed(Struct, kw_only=True):
+    """The result of a step that runs here: Python, SQL, another flow."""
+
+    body: bytes
+    media_type: str = "application/json"
+    tool: str = ""
+    target: str = ""
+    effect: Effect = "read"
+    error: str | None = None
+    extra: dict[str, Any] = {}
+
+
+class Context(Struct, kw_only=True):
+    scope: Scope
+    lenient: bool = False
+    directory: Path | None = None
+    compute: Callable[[Call, Resolver], Computed] | None = None
+    """Set when the call's type is computed here rather than sent."""
+
+    name: str | None = None
+    cell: str | None = None
+    statement: tuple[str, int] | None = None
+    model: str | None = None
+    uses: Sequence[Use] = ()
+    """Units that reached the call through Python rather than through a reference."""
+    supersedes: Callable[[Entry], int | None] | None = None
+
+    attempt: Attempt | None = None
+    nonces: Sequence[str] = ()
+    again: bool = False
+    retry_unknown: bool = False
+    """Send anew a write whose outcome is unknown, but never one that is done."""
+    permit: Permit | None = None
+    audit_only: bool = False
+    """The user's own HTTP in a notebook: a write is logged, and neither held nor skipped."""
+    recording: Recording | None = None
+
+    part: bool = False
+    """Record under no address: a call inside a flow's Python step."""
+    concurrency: int | None = None
+    ceiling: int | None = None
+    """No batch runs more items at once than this."""
+    progress: Reporter | None = None
+    made: Callable[[Unit], None] | None = None
+    """Told of each captured call, whose caller gets a response rather than a unit."""

@@ -1,0 +1,209 @@
+"""The executor: every call of every interface passes through `perform`."""
+
+from __future__ import annotations
+
+import time
+from contextvars import ContextVar
+
+from ..errors import CallFailed, GuardError, OutcomeUnknown, RoteError
+from ..govern import secrets, trail
+from ..govern.guard import Guard, Sent, unknown_outcome
+from ..govern.redaction import redactor, spans
+from ..reach.base import Response
+from ..record.entry import Call, Entry
+from ..record.scope import Resolver
+from ..record.unit import Unit
+from ..record.values import clip
+from ..record.workspace import Workspace
+from .context import Context
+from .frames import without_secrets
+from .job import Job, begin, plan
+
+SENDING = ContextVar("rote_sending", default=False)
+"""True while a request is under way, so that the HTTP it causes is not captured as a call of its own."""
+
+
+class Executor:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.guard = Guard(workspace)
+
+    def perform(self, call: Call, context: Context) -> Unit:
+        """The call's unit. A failed call is recorded all the same: see `require_ok`."""
+        with self.watching(context):
+            if call.each is not None:
+                from .batch import run_batch
+
+                return run_batch(self, call, context)
+            resolver = Resolver(context.scope, lenient=context.lenient)
+            if context.compute:
+                return self.compute(call, resolver, context)
+            job = plan(call, resolver, self.workspace.name, context.directory)
+            if job.pages == "all":
+                from .paged import run_paged
+
+                return run_paged(self, job, context)
+            return self.run(job, context)[0]
+
+    class watching:
+        """Errors leave the door redacted, and the attempt knows if a call was held back."""
+
+        def __init__(self, context: Context) -> None:
+            self.attempt = context.attempt
+
+        def __enter__(self) -> None:
+            pass
+
+        def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+            if isinstance(error, RoteError):
+                error.args = (redactor().known(str(error).encode(errors="replace")).decode(),)
+                if self.attempt and (isinstance(error, GuardError) or error.code == "replay_miss"):
+                    self.attempt.held = self.attempt.held or error
+
+    def run(self, job: Job, context: Context) -> tuple[Unit, Response | None]:
+        """One request: its unit, and its unredacted response if it was sent."""
+        if (earlier := self.recall(job, context)) is not None:
+            return earlier, None
+        self.admit(job, context)
+        return self.send(job, context)
+
+    def recall(self, job: Job, context: Context) -> Unit | None:
+        """The unit that makes sending needless: a recorded response, or this very write, already done."""
+        entry, attempt = job.entry, context.attempt
+        if not job.key:
+            job.key = attempt.key(entry.digest) if attempt and entry.writes else f":{entry.digest}:1"
+        if context.recording and (found := context.recording.take(entry)) is not None:
+            return self._replay(job, found, context) if context.recording.strict else found
+        secrets.check_destination(job.revealed, job.request.url)
+        if not entry.writes or context.audit_only or context.again:
+            return None
+        sent = self.guard.sent(job.key)
+        if sent and sent.state == "sending" and not context.retry_unknown:
+            raise unknown_outcome(job.subject)
+        if sent and sent.state == "done" and sent.unit:
+            if attempt:
+                attempt.unmatched.discard(job.key)
+            return already_sent(self.workspace[sent.unit])
+        if attempt and attempt.unmatched and not sent and not context.retry_unknown:
+            raise OutcomeUnknown(
+                f"Step {attempt.step} wrote before, and now asks for a different write ({entry.label}), which "
+                "may be a repeat. Nothing was sent. To send it all the same, add --again."
+            )
+        return None
+
+    def admit(self, job: Job, context: Context) -> None:
+        if not context.audit_only:
+            self.guard.admit([job.subject], context.nonces, context.permit)
+
+    def send(self, job: Job, context: Context, *, in_batch: bool = False) -> tuple[Unit, Response]:
+        self.open(job, context)
+        start, token = time.perf_counter(), SENDING.set(True)
+        try:
+            response = job.request.send(secrets.Credentials())
+        except RoteError:  # a reach raises only before anything has left
+            if job.entry.writes:
+                self.guard.settle(job.key, Sent("failed", None), keep_approval=True)
+            raise
+        finally:
+            SENDING.reset(token)
+        job.entry.latency_ms = (time.perf_counter() - start) * 1000
+        return self.close(job, response, context, in_batch=in_batch), response
+
+    def open(self, job: Job, context: Context) -> None:
+        """The last thing before a request leaves: the guard's decision, and a write's intent, are stored."""
+        if not context.audit_only:
+            again = context.again or context.retry_unknown
+            job.entry.guard = self.guard.claim(job.subject, context.permit, again=again)
+        elif job.entry.effect != "read":
+            job.entry.guard = "audit"
+            trail.append([job.subject], "audit", self.workspace.name)
+
+    def close(self, job: Job, response: Response, context: Context, *, in_batch: bool = False) -> Unit:
+        """Record the response; a write's outcome goes in with it, or neither does."""
+        self._note_next_page(job, response)
+        if not job.entry.writes or context.audit_only:
+            return self.record(job.entry, response, context)
+        unknown = response.unknown or response.status == 504
+        if unknown:
+            response.error = (
+                f"{(response.error or 'No answer').rstrip('.')}. Whether it took effect is unknown"
+            )
+        job.entry.extra = {"write": job.key}
+        with self.workspace.db.transaction():
+            unit = self.record(job.entry, response, context)
+            sent = Sent("sending" if unknown else "done" if unit.ok else "failed", unit.id)
+            self.guard.settle(job.key, sent, keep_approval=in_batch)
+        return unit
+
+    def compute(self, call: Call, resolver: Resolver, context: Context) -> Unit:
+        assert context.compute is not None
+        started, start = time.time(), time.perf_counter()
+        result = context.compute(call, resolver)
+        entry = begin(call, call.type, resolver)
+        entry.started_at, entry.latency_ms = started, (time.perf_counter() - start) * 1000
+        entry.tool, entry.target, entry.effect = result.tool, result.target, result.effect
+        response = Response(
+            body=result.body, media_type=result.media_type, error=result.error, extra=result.extra
+        )
+        return self.record(entry, response, context)
+
+    def record(self, entry: Entry, response: Response, context: Context) -> Unit:
+        """Redact, then store. Nothing reaches a workspace any other way."""
+        hide = redactor()
+        entry.headers = hide.headers(response.headers, learned=True) if response.headers else []
+        known = hide.count
+        if "parquet" in response.media_type:
+            response = without_secrets(response)
+        body = response.body if "parquet" in response.media_type else hide.body(response.body)
+        if hide.count != known and entry.headers:
+            entry.headers = hide.headers(entry.headers, learned=True)
+        entry.redacted = spans(body)
+        entry.status, entry.media_type, entry.view = response.status, response.media_type, response.view
+        entry.error = response.error and hide.text(response.error)
+        if response.extra:
+            entry.extra = entry.extra | hide.data(response.extra)
+        entry.cell, entry.statement, entry.model = context.cell, context.statement, context.model
+        if context.uses:
+            entry.uses = list(dict.fromkeys([*entry.uses, *context.uses]))
+        if not context.part:
+            entry.name = context.name
+            entry.supersedes = context.supersedes(entry) if context.supersedes else None
+        return self.workspace.add(entry, body, part=context.part)
+
+    def _replay(self, job: Job, found: Unit, context: Context) -> Unit:
+        response = response_of(found)
+        job.entry.guard = "replayed"
+        self._note_next_page(job, response)
+        unit = self.record(job.entry, response, context)
+        unit.notice = f"replayed from {found.workspace.name}"
+        return unit
+
+    def _note_next_page(self, job: Job, response: Response) -> None:
+        if job.pages is None and not (response.error or job.entry.writes or job.request.paged_by_hand):
+            job.entry.more_pages = job.request.next_page(response) is not None
+
+
+def response_of(unit: Unit) -> Response:
+    entry = unit.entry
+    extra = {name: value for name, value in entry.extra.items() if name != "write"}
+    return Response(body=unit.content, status=entry.status, headers=entry.headers, media_type=entry.media_type,
+                    error=entry.error, view=entry.view, extra=extra)  # fmt: skip
+
+
+def already_sent(unit: Unit) -> Unit:
+    unit.notice = "already sent, so not sent again (--again sends it anew)"
+    return unit
+
+
+def require_ok(unit: Unit) -> Unit:
+    if unit.ok:
+        return unit
+    entry = unit.entry
+    kept = f" It is recorded as {unit.address}." if unit.id > 0 else ""
+    error = CallFailed(
+        f"{clip(entry.label, 200)} failed: {(entry.error or '').rstrip('.')}.{kept}",
+        id=unit.id,
+        status=entry.status,
+    )
+    error.unit = unit
+    raise error

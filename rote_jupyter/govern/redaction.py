@@ -1,0 +1,248 @@
+"""The one place where secrets leave what is stored or shown.
+
+A secret is replaced by a handle, `~redacted.NAME.HASH~`. The hash is keyed, so an API cannot forge a handle,
+and the characters are the same in JSON, URLs and forms, so a handle survives being passed on.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import quote, quote_plus, unquote_plus
+
+import msgspec
+from stringzilla import find
+
+from .. import home
+from ..record.entry import Headers, Span
+from ..record.reference import references
+from .names import HINTS, is_credential_field, is_credential_name, is_secret_variable
+
+HANDLE = re.compile(r"~redacted\.(\w+)\.([0-9a-f]{12})~")
+MIN_LENGTH = 8
+"""A shorter secret is redacted where it is named, but not searched for: it would match ordinary text."""
+MAX_LEARNED = 256
+"""How many secrets met in responses are searched for, newest first. The user's own always are."""
+
+_HANDLE_BYTES = re.compile(HANDLE.pattern.encode())
+_AFTER_NAME = re.compile(
+    rb'[\w-]*(?:"\s*:\s*"((?:[^"\\]|\\.)+)"|\\"\s*:\s*\\"([^"\\]+)\\"|=([\w.~+/%-]{12,}=*))', re.DOTALL
+)
+_NAME_START = re.compile(rb"[\w-]*\Z")
+_IN_URL = re.compile(r"[?&#;]([\w.-]+)=([^&#\s>]+)|://[^/:@\s]*:([^/@\s]+)@")
+_SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|digest|apikey|api-key)\s+")
+
+
+class Secret(NamedTuple):
+    value: str
+    name: str
+    origins: frozenset[str] = frozenset()
+    """Where it may be sent, if it is an adapter's credential; anywhere the user says, if not."""
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self.secrets: dict[str, Secret] = {}
+        """By handle. They are in memory alone."""
+        self._handles: dict[str, str] = {}
+        self._given: dict[bytes, bytes] = {}
+        self._learned: dict[bytes, bytes] = {}
+        self._needles: tuple[tuple[bytes, bytes], ...] = ()
+        self._lock = threading.Lock()
+        self._key = b""
+
+    def protect(self, value: str, name: str, *, origin: str | None = None, learned: bool = False) -> str:
+        """Redact `value` from now on, and give its handle. `learned` marks one that a response held."""
+        if "~redacted." in value:
+            return value
+        handle = self._handles.get(value)
+        if handle is None or (not learned and value.encode() not in self._given):
+            handle = self._add(str(value), name, learned)
+        if origin and origin not in (secret := self.secrets[handle]).origins:
+            self.secrets[handle] = secret._replace(origins=secret.origins | {origin})
+        return handle
+
+    def _add(self, value: str, name: str, learned: bool) -> str:
+        with self._lock:
+            self._key = self._key or home.key("redaction")
+            digest = hashlib.blake2b(value.encode(), key=self._key, digest_size=6).hexdigest()
+            label = re.sub(r"\W", "_", name, flags=re.ASCII)[:60] or "secret"
+            handle = self._handles.setdefault(value, f"~redacted.{label}.{digest}~")
+            self.secrets.setdefault(handle, Secret(value, label))
+            if _is_searchable(value, learned):
+                forms = self._learned if learned else self._given
+                forms.update(dict.fromkeys(_forms(value, thorough=not learned), handle.encode()))
+                while len(self._learned) > MAX_LEARNED:
+                    del self._learned[next(iter(self._learned))]
+                self._needles = ()
+            return handle
+
+    @property
+    def count(self) -> int:
+        """Grows with each secret, so that text redacted earlier can be redacted again."""
+        return len(self._handles)
+
+    def known(self, data: bytes) -> bytes:
+        """`data` without any known secret, in any of its common encodings."""
+        if not self._needles and (self._given or self._learned):
+            with self._lock:
+                self._needles = tuple(sorted((self._learned | self._given).items(), key=lambda n: -len(n[0])))
+        for needle, handle in self._needles:
+            if find(data, needle) >= 0:
+                data = data.replace(needle, handle)
+        return data
+
+    def body(self, data: bytes, *, learned: bool = True) -> bytes:
+        """`data` without known secrets or the values of credential fields; every other byte is kept."""
+        pieces, position = [], 0
+        for start, end, name, value in sorted(set(_named_values(data))):
+            if start >= position:
+                handle = self.protect(_SCHEME.sub("", value, 1), name, learned=learned)
+                scheme = _SCHEME.match(value)
+                pieces += [data[position:start], ((scheme[0] if scheme else "") + handle).encode()]
+                position = end
+        return self.known(b"".join([*pieces, data[position:]]) if pieces else data)
+
+    def text(self, text: str) -> str:
+        return self.body(text.encode(errors="replace")).decode(errors="replace") if text else text
+
+    def url(self, url: str, *, learned: bool = False) -> str:
+        def hide(match: re.Match[str]) -> str:
+            group = 2 if match[1] else 3
+            value = unquote_plus(match[group])
+            if match[1] and not is_credential_field(match[1], value):
+                return match[0]
+            handle = self.protect(value, match[1] or "password", learned=learned)
+            return url[match.start() : match.start(group)] + handle + url[match.end(group) : match.end()]
+
+        url = _IN_URL.sub(hide, url) if "=" in url or "@" in url else url
+        return self.known(url.encode()).decode()
+
+    def headers(self, headers: Headers, *, learned: bool = False) -> Headers:
+        hidden = []
+        for name, value in headers:
+            lower = name.lower()
+            if lower in ("cookie", "set-cookie"):
+                value = self._cookies(value, first_only=lower == "set-cookie")
+            elif lower in ("location", "link", "content-location"):
+                value = self.url(value, learned=learned)
+            elif value and is_credential_name(lower):
+                scheme = _SCHEME.match(value)
+                start = scheme.end() if scheme else 0
+                value = value[:start] + self.protect(value[start:], lower, learned=learned)
+            hidden.append((name, value))
+        return self._known_in(hidden, Headers)  # type: ignore[no-any-return]
+
+    def _cookies(self, header: str, *, first_only: bool) -> str:
+        def hide(match: re.Match[str]) -> str:
+            return f"{match[1]}={self.protect(match[2], match[1], learned=True)}"
+
+        return re.sub(r"([^=;\s]+)=([^;]+)", hide, header, count=first_only)
+
+    def data(self, value: Any, *, template: bool = False) -> Any:
+        """Plain data without its secrets. In a `template`, references are left as they are."""
+        return self._known_in(self._named(value, "", template), Any)
+
+    def variable(self, name: str, value: Any) -> Any:
+        """The value of a variable or parameter, whose name may say that it is a secret."""
+        if isinstance(value, str) and is_secret_variable(name, value):
+            return self.protect(value, name)
+        return self.data(value)
+
+    def _named(self, value: Any, name: str, template: bool) -> Any:
+        if isinstance(value, str):
+            if template and ("$" in value or "@" in value) and references(value):
+                return value
+            if name and is_credential_field(name, value) and not _SCHEME.match(value):
+                return self.protect(value, name)
+            return self.url(value) if name == "url" else self._handles.get(value, value)
+        if isinstance(value, dict):
+            if name == "headers":
+                fixed = [
+                    (k, v)
+                    for k, v in value.items()
+                    if isinstance(v, str) and not (template and references(v))
+                ]
+                return value | dict(self.headers(fixed))
+            return {key: self._named(item, key, template) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._named(item, "", template) for item in value]
+        return value
+
+    def _known_in(self, value: Any, kind: Any) -> Any:
+        if not (self._given or self._learned):
+            return value
+        encoded = msgspec.json.encode(value)
+        cleaned = self.known(encoded)
+        return value if cleaned is encoded else msgspec.json.decode(cleaned, type=kind)
+
+
+def spans(data: bytes) -> list[Span]:
+    if find(data, b"~redacted.") < 0:
+        return []
+    return [Span(*match.span(), match[1].decode()) for match in _HANDLE_BYTES.finditer(data)]
+
+
+def _named_values(data: bytes) -> Iterator[tuple[int, int, str, str]]:
+    """Credential fields in JSON, in JSON inside a JSON string, and in `name=value` text."""
+    for hint in HINTS:
+        position = find(data, hint)
+        while position >= 0:
+            if (match := _AFTER_NAME.match(data, position, position + 65536)) and match.lastindex:
+                start, end = match.span(match.lastindex)
+                before = _NAME_START.search(data[max(position - 64, 0) : position])
+                name = (
+                    (before[0] if before else b"") + re.split(rb'["\\=]', match[0], maxsplit=1)[0]
+                ).decode()
+                value = _decoded(data[start:end], in_json=match.lastindex == 1)
+                if match.lastindex == 3:  # source code has `token=self.access_token`; a secret has digits
+                    named = is_credential_name(name) and any(map(str.isdigit, value))
+                else:
+                    named = is_credential_field(name, value)
+                if named and "~redacted." not in value:
+                    yield start, end, name, value
+            position = find(data, hint, position + len(hint))
+
+
+def _decoded(raw: bytes, *, in_json: bool) -> str:
+    if in_json and b"\\" in raw:
+        with suppress(ValueError):
+            return msgspec.json.decode(b'"' + raw + b'"', type=str)
+    text = raw.decode(errors="replace")
+    return text if in_json or "%" not in text else unquote_plus(text)
+
+
+def _is_searchable(value: str, learned: bool) -> bool:
+    if learned:  # `"password": "is required"` must not take those words out of later bodies
+        return len(value) >= 12 and " " not in value and not value.isdigit() and not value.isalpha()
+    return len(value) >= (12 if value.isdigit() else MIN_LENGTH) and value.lower() != "password"
+
+
+def _forms(value: str, *, thorough: bool) -> Iterator[bytes]:
+    raw = value.encode()
+    in_json = msgspec.json.encode(value)[1:-1]
+    yield from (raw, in_json, in_json.replace(b"/", b"\\/"), quote(raw, safe="").encode())
+    if not thorough:
+        return
+    yield from (quote_plus(raw).encode(), quote(raw).encode(), raw.hex().encode())
+    for encode in (base64.b64encode, base64.urlsafe_b64encode):
+        yield encode(raw)
+        for shift in range(3):  # inside a longer base64 text, only whole groups of three bytes are fixed
+            inner = raw[shift : len(raw) - (len(raw) - shift) % 3]
+            if len(inner) >= MIN_LENGTH:
+                yield encode(inner)
+
+
+_redactors: dict[str | None, Redactor] = {}
+
+
+def redactor() -> Redactor:
+    """The one for this process and home: a secret met in one workspace is kept out of all."""
+    where = os.environ.get("ROTE_HOME")
+    return _redactors.get(where) or _redactors.setdefault(where, Redactor())

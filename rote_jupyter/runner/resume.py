@@ -1,0 +1,159 @@
+"""Going on with an earlier run: which steps are restored, and what the others may not repeat."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from collections.abc import Iterable
+from graphlib import TopologicalSorter
+
+from .. import home
+from ..errors import NotFound
+from ..executor import Attempt, Executor, Recording
+from ..flow import file
+from ..flow.model import Flow
+from ..govern.guard import Sent
+from ..govern.redaction import HANDLE
+from ..govern.secrets import secret_for
+from ..record.unit import Unit
+from ..record.workspace import Workspace
+from . import checkpoint
+from .run import Outcome, Run
+
+_LOGIN = re.compile(r"(?i)log.?in|sign.?in|authenticate|oauth|\bauth\b|/token\b|/sessions?\b")
+
+
+def find_run(flow: Flow, word: str) -> Workspace:
+    """A run of `flow`, by its id or as `latest`."""
+    names = [word] if word != "latest" else sorted(os.listdir(home.folder("workspaces")), reverse=True)
+    for name in names:
+        if name.startswith("run_") and (home.root() / "workspaces" / name / "workspace.db").is_file():
+            workspace = Workspace(name)
+            if workspace.fact("run", {}).get("path") == str(flow.path):
+                return workspace
+            workspace.close()
+    what = "has not been run" if word == "latest" else f"has no run {word}"
+    raise NotFound(f"{flow.name} {what}, so there is nothing to resume.")
+
+
+class Earlier:
+    """What the attempts so far left in the run's workspace."""
+
+    def __init__(self, run: Run, executor: Executor) -> None:
+        self.run, self.executor = run, executor
+        workspace, flow = run.workspace, run.flow
+        self.inner: dict[str, list[Unit]] = {}
+        self.edited = _edited(flow, workspace)
+        void: dict[str, int] = workspace.fact("void", {})
+        if self.edited:
+            void |= dict.fromkeys(_downstream(flow, self.edited), len(workspace))
+            workspace.set_fact("void", void)
+        self.done: dict[str, Unit] = {}
+        for unit in workspace.units(parts=True):
+            step = unit.entry.cell or ""
+            if unit.id < 0:
+                self.inner.setdefault(step, []).append(unit)
+            elif unit.ok and step in flow.steps and unit.id > void.get(step, 0):
+                self.done[step] = unit
+
+    def restore(self, *, presenting: bool) -> None:
+        """Restore every finished step, but those whose value is gone and is needed again."""
+        flow = self.run.flow
+        todo = [name for name in flow.steps if name not in self.done]
+        needed = [source for name in todo for source in flow.steps[name].after]
+        if presenting:
+            used = {source for step in flow.steps.values() for source in step.after}
+            presented = flow.source.partition("\ndef present(")[2]
+            for name, unit in self.done.items():
+                shown = name in presented if presented else name not in used
+                if shown and unit.entry.call.type == "python":
+                    needed.append(name)
+        while needed:
+            name = needed.pop()
+            if name in self.done and self._is_lost(self.done[name]):
+                self._forget_login(self.done.pop(name))
+                needed += flow.steps[name].after
+        for name, unit in self.done.items():
+            self.run.steps[name] = Outcome("restored", unit)
+            self.run.scope.units[name] = unit
+
+    def attempt(self, step: str) -> tuple[Attempt, Recording | None]:
+        """A function that runs again gets the responses that it had, and sends no write twice."""
+        definition = self.run.flow.steps.get(step)
+        if definition and definition.call.type != "python":
+            return Attempt(step), None
+        kept = []
+        for unit in self.inner.get(step, ()):
+            if unit.ok and unit.entry.digest:
+                if self._is_lost(unit):
+                    self._forget_login(unit)
+                else:
+                    kept.append(unit)
+        writes = [unit.entry.extra["write"] for unit in kept if "write" in unit.entry.extra]
+        return Attempt(step, writes), Recording(unit for unit in kept if not unit.entry.writes)
+
+    def _is_lost(self, unit: Unit) -> bool:
+        entry = unit.entry
+        if entry.call.type == "python":
+            return not checkpoint.is_whole(unit)
+        if not entry.redacted or (entry.writes and not _LOGIN.search(f"{entry.tool} {entry.url}")):
+            return False
+        return any(secret_for(match[0]) is None for match in HANDLE.finditer(unit.content.decode("latin-1")))
+
+    def _forget_login(self, unit: Unit) -> None:
+        if key := unit.entry.extra.get("write"):
+            self.executor.guard.settle(key, Sent("failed", unit.id))
+
+
+def _edited(flow: Flow, workspace: Workspace) -> set[str]:
+    """The steps whose definition or Python differs from the last attempt's."""
+    source = workspace.fact("source")
+    if source == flow.source:
+        return set()
+    workspace.set_fact("source", flow.source)
+    before = file.parse(source, flow.path)
+    old, new = _code(before), _code(flow)
+    return {
+        name
+        for name, step in flow.steps.items()
+        if name not in before.steps
+        or before.steps[name].definition != step.definition
+        or old.get(name) != new.get(name)
+    } | {"(presentation)"}
+
+
+def _code(flow: Flow) -> dict[str, list[str]]:
+    """For each python step: its function, and every top-level statement that it reaches by name."""
+    if flow.is_play:
+        return {}
+    defined: dict[str, list[ast.stmt]] = {}
+    for statement in ast.parse(flow.source).body:
+        names = [statement.name] if hasattr(statement, "name") else _names(statement, ast.Store)
+        for name in names:
+            defined.setdefault(name, []).append(statement)
+    code = {}
+    for name, step in flow.steps.items():
+        if step.call.type == "python":
+            reached = [str(step.call.fields.get("function") or name)]
+            for word in reached:
+                for statement in defined.get(word, ()):
+                    reached += [
+                        one for one in dict.fromkeys(_names(statement, ast.Load)) if one not in reached
+                    ]
+            code[name] = [ast.dump(statement) for word in reached for statement in defined.get(word, ())]
+    return code
+
+
+def _names(statement: ast.stmt, use: type) -> list[str]:
+    return [
+        node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, use)
+    ]
+
+
+def _downstream(flow: Flow, changed: Iterable[str]) -> set[str]:
+    found = set(changed)
+    for name in TopologicalSorter({name: step.after for name, step in flow.steps.items()}).static_order():
+        if found.intersection(flow.steps[name].after):
+            found.add(name)
+    return found

@@ -1,0 +1,165 @@
+"""One attempt at a run, from its checks to its presentation."""
+
+from __future__ import annotations
+
+import datetime as dt
+import os
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from msgspec import Struct
+
+from .. import home
+from ..errors import UsageError
+from ..executor import Attempt, Context, Executor, Recording
+from ..flow.model import Flow, Step
+from ..govern.guard import Permit
+from ..govern.redaction import redactor
+from ..record.progress import Reporter
+from ..record.unit import Unit
+from ..record.workspace import Workspace
+from . import ambient, inputs, preflight, steps
+from .body import Body
+from .output import FlowOutput
+from .resume import Earlier, find_run
+from .run import Outcome, Run, Unavailable
+from .schedule import Scheduler
+from .scope import RunScope
+from .steps.python import failure
+
+
+class Options(Struct, kw_only=True):
+    resume: str | None = None
+    """A run's id, or `latest`."""
+    nonces: Sequence[str] = ()
+    again: bool = False
+    """Send anew the writes whose outcome is unknown."""
+    max_concurrency: int | None = None
+    recording: Recording | None = None
+    """Serve every call from here, and leave out the steps that only write files."""
+    model: str | None = None
+    progress: Reporter | None = None
+
+
+def run_flow(flow: Flow, given: Mapping[str, Any], options: Options) -> Run:
+    """The run, whether or not its steps succeeded: see `Run.require_ok`."""
+    start = time.perf_counter()
+    permit = preflight.check(flow)
+    with ExitStack() as cleanup:
+        body = Body(flow)
+        cleanup.callback(body.close)
+        if options.resume:
+            workspace = find_run(flow, options.resume)
+            params = inputs.bind(flow, body, given, workspace.fact("run")["params"])
+        else:
+            params = inputs.bind(flow, body, given)
+            workspace = _new_workspace(flow, inputs.saved(params, given))
+        _hold(workspace, cleanup, wait=not options.resume)
+        run = Run(flow, workspace, RunScope(flow, body, params))
+        _Attempt(run, options, permit).carry_out()
+    run.duration_ms = (time.perf_counter() - start) * 1000
+    workspace.set_fact("outcome", {"status": run.status, "duration_ms": run.duration_ms})
+    return run
+
+
+def _new_workspace(flow: Flow, params: dict[str, Any]) -> Workspace:
+    now = dt.datetime.now(dt.UTC)
+    workspace = Workspace(f"run_{now:%Y%m%d_%H%M%S.%f}_{os.urandom(2).hex()}", kind="run")
+    with workspace.db.transaction():
+        workspace.set_fact("run", {"flow": flow.name, "path": str(flow.path), "params": params})
+        workspace.set_fact("source", redactor().known(flow.source.encode()).decode())
+    return workspace
+
+
+def _hold(workspace: Workspace, cleanup: ExitStack, *, wait: bool) -> None:
+    """One attempt at a time. SQLite's own lock serves: it is portable, and ends with its process."""
+    import sqlite3
+
+    lock = sqlite3.connect(workspace.path / "attempt.lock", timeout=30 if wait else 0, isolation_level=None)
+    cleanup.callback(lock.close)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError:
+        raise UsageError(
+            f"{workspace.name} is still running, so it cannot be resumed yet.", code="busy"
+        ) from None
+
+
+class _Attempt:
+    def __init__(self, run: Run, options: Options, permit: Permit | None) -> None:
+        self.run, self.options, self.permit = run, options, permit
+        self.executor = Executor(run.workspace)
+        self.earlier = Earlier(run, self.executor) if options.resume else None
+        self.saved = run.workspace.path / "output.json"
+
+    def carry_out(self) -> None:
+        run = self.run
+        if self.earlier:
+            if self.earlier.edited:
+                self.saved.unlink(missing_ok=True)
+            self.earlier.restore(presenting=not self.saved.exists())
+        if self.options.recording:
+            self._leave_out_sinks()
+        stray = ambient.Place(self.executor, self._context(ambient.THREADS, part=True))
+        ambient.runs.append(stray)
+        try:
+            Scheduler(run, self._perform, self.options.max_concurrency).run_all(self.options.progress)
+            if self.saved.exists():
+                run.output = FlowOutput.restored(self.saved.read_bytes())
+                return
+            self._present()
+        finally:
+            ambient.runs[:] = [place for place in ambient.runs if place is not stray]
+        if run.ok:
+            home.write_atomic(self.saved, run.output.saved())
+
+    def _perform(self, step: Step) -> Unit:
+        context = self._context(step.name)
+        context.name, context.concurrency = step.name, step.max_concurrency
+        context.ceiling = self.options.max_concurrency
+        context.compute = steps.computer(step.call.type, self.executor, context)
+        return self.executor.perform(step.call, context)
+
+    def _context(self, step: str, *, part: bool = False) -> Context:
+        options = self.options
+        attempt, recording = self.earlier.attempt(step) if self.earlier else (Attempt(step), None)
+        return Context(
+            scope=self.run.scope,
+            lenient=self.run.flow.is_play,
+            cell=step,
+            model=options.model,
+            attempt=attempt,
+            nonces=options.nonces,
+            retry_unknown=options.again,
+            permit=self.permit,
+            recording=options.recording or recording,
+            part=part,
+        )
+
+    def _leave_out_sinks(self) -> None:
+        flow = self.run.flow
+        needed = {
+            source
+            for step in flow.steps.values()
+            for source in step.after
+            if not step.call.fields.get("sink")
+        }
+        for name, step in flow.steps.items():
+            if step.call.fields.get("sink") and name not in needed:
+                self.run.steps[name] = Outcome("skipped", message="a test writes no files")
+
+    def _present(self) -> None:
+        """It runs after a failure too, and may report what is there. If it breaks, the ledger still stands."""
+        run, flow = self.run, self.run.flow
+        try:
+            present = run.scope.body.find("present") if "def present(" in flow.source else None
+            if present:
+                present(run, run.output)
+            else:
+                used = {source for step in flow.steps.values() for source in step.after}
+                run.output.result({name: run.get(name) for name in flow.steps if name not in used})
+        except Exception as error:
+            if run.ok or not isinstance(error, Unavailable):
+                run.presentation_error = redactor().text(failure(error, str(flow.path)))
