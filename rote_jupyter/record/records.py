@@ -35,9 +35,13 @@ def of_unit(unit: Unit, path: str | None) -> list[Record]:
             f"{path or 'The body'} is null in {unit.address}, so it has no rows. "
             f"`schema {unit.address}` shows its shape."
         )
-    value = results[0]
-    if path is None and isinstance(value, dict):
-        value = _unwrapped(value, unit)
+    return of_value(results[0], unit.address if path is None else None, unit.entry.view)
+
+
+def of_value(value: Any, name: str | None, view: str | None = None) -> list[Record]:
+    """With a `name` to call it by in errors, an object is searched for its rows."""
+    if name and isinstance(value, dict):
+        value = _unwrapped(value, name, f"{view} | " if view else "")
     return _as_records(value if isinstance(value, list) else [value])
 
 
@@ -53,7 +57,7 @@ def _as_records(rows: list[Any]) -> list[Record]:
     return [row if type(row) is dict else {"value": row} for row in rows]
 
 
-def _unwrapped(envelope: Record, unit: Unit) -> Any:
+def _unwrapped(envelope: Record, name: str, view: str) -> Any:
     """The one list of records in an envelope; an object that is no envelope is itself the one row."""
     found = dict(_lists(envelope, ()))
     filled = [keys for keys, rows in found.items() if rows]
@@ -65,12 +69,11 @@ def _unwrapped(envelope: Record, unit: Unit) -> Any:
     candidates = list(dict.fromkeys(likely + filled)) if likely else list(found)
     if not is_record and (len(candidates) == 1 or not filled):
         return found[candidates[0]]
-    view = f"{unit.entry.view} | " if unit.entry.view else ""
     spelled = [view + query.path_text(list(keys)) for keys in candidates]
     listed = [f"{path} ({len(found[keys]):,} rows)" for path, keys in zip(spelled, candidates, strict=True)]
     raise AmbiguousRecords(
-        f"The rows of {unit.address} could be {', '.join(listed[:12])}, or {view}. (the object, as one row). "
-        f"Name one: to_pandas({spelled[0]!r}), or {unit.address}{{{spelled[0]}}} in SQL.",
+        f"The rows of {name} could be {', '.join(listed[:12])}, or {view}. (the object, as one row). "
+        f"Name one: to_pandas({spelled[0]!r}), or @{name.lstrip('@')}{{{spelled[0]}}} in SQL.",
         candidates=spelled,
     )
 

@@ -1,0 +1,1 @@
+"""Workspaces as Parquet, and SQL over them and over units."""

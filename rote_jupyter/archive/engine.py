@@ -1,0 +1,151 @@
+"""Running one query in DuckDB, which sees the tables that it is given and no other file."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from .. import home
+from ..errors import QueryError, suggest
+from ..record.values import as_text, clip, plain
+from . import catalog, statement, store
+from .history import History, literal
+
+_READING = ("SELECT", "MULTI")
+"""PIVOT is MULTI: DuckDB expands it into several statements."""
+_READING_WORDS = (
+    "select",
+    "with",
+    "from",
+    "values",
+    "table",
+    "pivot",
+    "unpivot",
+    "describe",
+    "summarize",
+    "(",
+)
+
+
+class SqlError(QueryError):
+    code = "bad_sql"
+
+
+def run(
+    sql: str, tables: Mapping[str, pa.Table], params: Mapping[str, Any], locations: list[str] | None = None
+) -> pa.Table:
+    """With `locations`, the views cover those stores alone."""
+    return run_all([sql], tables, params, locations)[0]
+
+
+def run_all(
+    queries: list[str], tables: Mapping[str, pa.Table], params: Mapping[str, Any], locations: list[str] | None
+) -> list[pa.Table]:
+    """Several queries over one view of history."""
+    views = sorted({view for sql in queries for view in statement.views_in(sql)} - set(tables))
+
+    def attempt() -> list[pa.Table]:
+        history = History(store.known(locations) if views else [], with_live=bool(views) and not locations)
+        with _explained(history, views, tables), _connect(history, repeatable=not views) as connection:
+            for view in views:
+                history.define(connection, view)
+            return [_answer(connection, sql, tables, params) for sql in queries]
+
+    return catalog.retrying(attempt)
+
+
+def _connect(history: History, *, repeatable: bool) -> duckdb.DuckDBPyConnection:
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    config |= {"python_enable_replacements": False, "temp_directory": str(home.folder("cache") / "duckdb")}
+    connection = duckdb.connect(config=config | ({"threads": 1} if repeatable else {}))
+    allowed = ", ".join(map(literal, history.directories))
+    connection.execute(
+        f"SET TimeZone = 'UTC'; SET allowed_directories = [{allowed}]; SET enable_external_access = false"
+    )
+    return connection
+
+
+def _answer(
+    connection: duckdb.DuckDBPyConnection, sql: str, tables: Mapping[str, pa.Table], params: Mapping[str, Any]
+) -> pa.Table:
+    kinds = [found.type.name for found in connection.extract_statements(sql)]
+    code = [token for token in statement.tokens(sql) if token.kind != "blank"]
+    if len(kinds) != 1 or kinds[0] not in _READING or code[0].word not in _READING_WORDS:
+        raise SqlError("`sql` runs one query that reads: SELECT, WITH, FROM, PIVOT, DESCRIBE or SUMMARIZE.")
+    shapeless = {name: table for name, table in tables.items() if not table.num_columns}
+    for name, table in tables.items():
+        connection.register(name, _stand_in(table, code, tables) if name in shapeless else table)
+    return _storable(connection.sql(sql, params=dict(params) or None).to_arrow_table())
+
+
+def _stand_in(empty: pa.Table, code: list[statement.Token], tables: Mapping[str, pa.Table]) -> pa.Table:
+    """An empty list has no columns, yet a query that worked on a full one must still run.
+
+    So it gets, with no rows, each name in the query that could be a column of it.
+    """
+    elsewhere = {name.lower() for table in tables.values() for name in (*table.column_names, *tables)}
+    keywords = duckdb.execute("FROM duckdb_keywords() WHERE keyword_category = 'reserved'").fetchall()
+    elsewhere |= {"by", "join", "left", "inner", *(row[0] for row in keywords)}
+    names = {}
+    words = ["", *(token.word for token in code), ""]
+    for previous, token, following in zip(words, code, words[2:], strict=False):
+        shared = previous == "." or "using" in words
+        free = token.name.lower() not in elsewhere or (shared and token.name not in tables)
+        if free and token.kind == "name" and following != "(" and previous != "as":
+            names[token.name.lower()] = token.name
+    return pa.table({name: pa.nulls(empty.num_rows) for name in list(names.values()) or ["value"]})
+
+
+def _storable(table: pa.Table) -> pa.Table:
+    """Distinct names, and the types that Parquet holds and DuckDB's own DataFrames have."""
+    columns: dict[str, Any] = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        unique, number = name, 0
+        while unique in columns:
+            number += 1
+            unique = f"{name}_{number}"
+        columns[unique] = _storable_column(column)
+    return pa.table(columns)
+
+
+def _storable_column(column: pa.ChunkedArray) -> Any:
+    kind = column.type
+    if pa.types.is_decimal(kind) and kind.scale:
+        return column.cast(pa.string()).cast(pa.float64())  # the nearest float, which a direct cast misses
+    if pa.types.is_interval(kind):
+        spans = column.to_pylist()
+        return pa.array(
+            [
+                span and dt.timedelta(30 * span.months + span.days, 0, span.nanoseconds // 1000)
+                for span in spans
+            ],
+            pa.duration("us"),
+        )
+    if re.search(r"union<|_interval", str(kind)):
+        return pa.array([value if value is None else as_text(plain(value)) for value in column.to_pylist()])
+    return column
+
+
+@contextmanager
+def _explained(history: History, views: list[str], tables: Mapping[str, pa.Table]) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.PermissionException:
+        raise SqlError(
+            "SQL here reads no files or URLs. Load the file with pandas, and name the DataFrame in the query."
+        ) from None
+    except (duckdb.Error, OSError, pa.ArrowException) as error:
+        in_the_query = duckdb.ParserException, duckdb.BinderException, duckdb.ConversionException
+        if not isinstance(error, (*in_the_query, duckdb.CatalogException)):
+            history.find_damage(views)
+        message = re.sub(r"\n+", "\n", str(error))
+        if missing := re.search(r"Table with name \"?(.*?)\"? does not exist", message):
+            hint = suggest(missing[1], [*statement.VIEWS, *tables])
+            message = f"There is no table {missing[1]}.{hint} A unit is written @3 or @name."
+        raise SqlError("\n".join(clip(line, 300) for line in message.splitlines()[:6])) from None
