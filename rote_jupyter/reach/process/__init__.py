@@ -1,0 +1,1 @@
+"""Child processes: running one, and making sure that none outlives its reason."""
