@@ -75,8 +75,4 @@ def _is_graphql(cell: str) -> bool:
     import re
 
     text = re.sub(r"(?m)^\s*#.*", "", cell).strip()
-    if re.match(r"(query|mutation|fragment)\b\s*[\w({@]", text):
-        return True
-    if not re.match(r"\{\s*[A-Za-z_.]", text):
-        return False
-    return not re.match(r"\{\s*[\w.-]+\s*:(?!\s*\w+\s*[({]|\s*\w+\s+[\w.]+[^,]*$)", text)
+    return re.match(r"(query|mutation|subscription|fragment)\b\s*[\w({@]|\{\s*[A-Za-z_.]", text) is not None

@@ -77,7 +77,11 @@ class Adapter:
             method, _, path = name.partition(" ")
             record = self.catalog.tools.get(name)
             if record is None and (own := self.catalog.routes.get(f"{method.upper()} {path.strip()}")):
-                record = self.catalog.tools.get(own)
+                if len(own) > 1:
+                    raise UsageError(
+                        f"Several tools of {self.id} are {name}. Name one: {', '.join(sorted(own))}"
+                    )
+                record = self.catalog.tools.get(own[0])
             operation = record.operation if record else getattr(self.reader, "BUILT_IN", {}).get(name)
             if operation is None:
                 return None

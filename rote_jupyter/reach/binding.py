@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ..errors import BadArgument, suggest
 from ..record.values import as_text, clip
 from .convert import convert
-from .tool import WHOLE_BODY, Body, Location, Parameter, Tool
+from .tool import SELECTION, WHOLE_BODY, Body, Location, Parameter, Tool
 
 _PLACES: dict[str, Location] = {name: name for name in ("path", "query", "header", "cookie", "body")}
 
@@ -39,13 +39,17 @@ class Signature:
         self.open = self.takes_fields and (
             not named or any(v.get("additionalProperties", False) is not False for v in objects)
         )
+        self.needs = [self.schemas.required(v) for v in objects] if media and media.required else [[]]
+        """The fields that each form of the body requires."""
         self.fields: dict[str, Parameter] = {}
         for name in dict.fromkeys(name for variant in objects for name in variant["properties"]):
             options = [v["properties"][name] for v in objects if name in v["properties"]]
             options = [option for at, option in enumerate(options) if option not in options[:at]]
-            required = bool(media and media.required) and all(name in v["required"] for v in objects)
+            required = all(name in names for names in self.needs)
             schema = options[0] if len(options) == 1 else {"anyOf": options}
             self.fields[name] = Parameter(name, "body", required, schema)
+        for name in (name for names in self.needs for name in names if named):
+            self.fields.setdefault(name, Parameter(name, "body", all(name in names for names in self.needs)))
         self.slots: dict[str, list[Parameter]] = {}
         for found in (*tool.operation.parameters, *self.fields.values()):
             self.slots.setdefault(found.name, []).append(found)
@@ -144,6 +148,8 @@ class Signature:
             options = left
         if found := options[0] if options else self._qualified(name):
             return found
+        if name == SELECTION:
+            raise BadArgument(f"The cell is not JSON (quote its keys), and {self.tool.name} is not GraphQL.")
         if self.open and not suggest(
             name, [p.name for p in self.tool.operation.parameters if p.required and p.name not in params]
         ):
@@ -198,7 +204,8 @@ class Signature:
         if isinstance(whole, list) and "json-patch" in self.media.media_type:
             return whole  # specs describe the merge patch beside it, and not this
         named = "" if whole is None or isinstance(whole, dict) else WHOLE_BODY
-        return convert(fields if whole is None else whole, schema, self.schemas, named)
+        files = self.media.media_type.startswith("multipart/")
+        return convert(fields if whole is None else whole, schema, self.schemas, named, files=files)
 
 
 _OBJECT = {"type": "object"}

@@ -103,7 +103,7 @@ class Catalog:
             raise damaged(path)
         sizes = self.header.sizes
         self.tools = Section(data, starts[0], sizes[0], ToolRecord, path)
-        self.routes = Section(data, starts[1], sizes[1], str, path)
+        self.routes = Section(data, starts[1], sizes[1], list[str], path)
         self.records = Section(data, starts[2], sizes[2], SchemaRecord, path)
         self.schemas = Schemas(self.schema)
         self._links: dict[str, tuple[str, list[str]]] = {}

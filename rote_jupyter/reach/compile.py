@@ -48,7 +48,10 @@ def compile_spec(spec: Spec) -> Compiled:
         pending += refs
     problems = [*spec.problems, *_blame(tools, schemas, broken)]
     fingerprint = "mcp_" + digest([{key: r.digest for key, r in found.items()} for found in (tools, schemas)])
-    routes = {record.operation.route: name for name, record in tools.items() if record.operation.path}
+    routes: dict[str, list[str]] = {}
+    for operation in spec.operations:
+        for route in {operation.route, *operation.aliases} if operation.path else ():
+            routes.setdefault(route, []).append(operation.name)
     return Compiled(serialize(fingerprint, tools, routes, schemas), fingerprint, list(tools), problems)
 
 

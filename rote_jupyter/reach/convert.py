@@ -21,6 +21,7 @@ MAX_DEPTH = 64
 _KINDS = {str: "string", bytes: "string", int: "integer", float: "number", bool: "boolean"}
 _KINDS |= {list: "array", dict: "object", type(None): "null"}
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_REQUIRED = " is required."
 _WANTED = {
     "string": "text",
     "integer": "a whole number",
@@ -41,13 +42,14 @@ class _WrongType(Exception):
     pass
 
 
-def convert(value: Any, schema: Any, schemas: Schemas, name: str) -> Any:
-    return _Converter(schemas).convert(value, schema, name, 0)
+def convert(value: Any, schema: Any, schemas: Schemas, name: str, *, files: bool = False) -> Any:
+    """With `files`, the value travels where bytes can, so they may stand for any text."""
+    return _Converter(schemas, files).convert(value, schema, name, 0)
 
 
 class _Converter:
-    def __init__(self, schemas: Schemas) -> None:
-        self.schemas = schemas
+    def __init__(self, schemas: Schemas, files: bool) -> None:
+        self.schemas, self.files = schemas, files
         self.done: dict[tuple[int, int], tuple[Any, Any]] = {}
         """Outcomes for containers, without which nested unions take exponential time."""
 
@@ -83,7 +85,11 @@ class _Converter:
             except Mismatch as error:
                 failures.append(error)
         if failures:
-            raise max(failures, key=lambda error: error.rank)
+            best = max(failures, key=lambda error: error.rank)
+            missing = [str(e).removesuffix(_REQUIRED) for e in failures if e.rank == best.rank]
+            if str(best).endswith(_REQUIRED) and len(set(missing)) > 1 and " " not in "".join(missing):
+                raise _mismatch(clip(" or ".join(dict.fromkeys(missing)), 300) + _REQUIRED, best.rank)
+            raise best
         options = dict.fromkeys(_WANTED[wanted or "string"] for _, wanted in attempts if wanted != "null")
         raise _mismatch(f"{where} must be {' or '.join(options) or 'null'}, not {_shown(value)}.", depth)
 
@@ -96,7 +102,14 @@ class _Converter:
                 self.convert(item, leading[at] if at < len(leading) else inner, f"{where}[{at}]", depth + 1)
                 for at, item in enumerate(value)
             ]
-        if "enum" in schema and not isinstance(value, bytes):
+        if isinstance(value, bytes):
+            try:
+                return value if self.files or is_binary(schema) else value.decode()
+            except UnicodeDecodeError:
+                raise _mismatch(
+                    f"{where} takes text, not bytes. Encode them, as the API asks.", depth
+                ) from None
+        if "enum" in schema:
             return _member(value, schema, where, depth)
         if type(value) in (int, float):
             low, high = schema.get("minimum"), schema.get("maximum")
@@ -108,20 +121,19 @@ class _Converter:
 
     def _object(self, value: dict[str, Any], schema: Schema, where: str, depth: int) -> dict[str, Any]:
         properties, others = schema["properties"], schema.get("additionalProperties")
+        closed = others is False and "patternProperties" not in schema
         prefix = f"{where}." if where else ""
         result = {}
         for name, item in value.items():
-            if others is False and name not in properties and "patternProperties" not in schema:
+            if name not in properties and name not in schema["required"] and closed:
                 text = f"{where or 'The body'} has no field {name!r}.{suggest(name, properties)}"
                 raise _mismatch(text, depth)
             result[name] = self.convert(item, properties.get(name, others), prefix + name, depth + 1)
-        for name in schema["required"]:
-            field = self.schemas.variants(properties.get(name)) if value.get(name) is None else None
-            if field is None or field[0].get("readOnly"):
-                continue
-            if name not in value and "default" not in field[0]:
-                raise _mismatch(f"{prefix}{name} is required.", depth + 1)
-            if name in value and all(option["type"] and "null" not in option["type"] for option in field):
+        for name in self.schemas.required(schema):
+            if name not in value:
+                raise _mismatch(prefix + name + _REQUIRED, depth + 1)
+            field = self.schemas.variants(properties.get(name)) if value[name] is None else ()
+            if field and all(option["type"] and "null" not in option["type"] for option in field):
                 raise _mismatch(f"{prefix}{name} is required, and cannot be null.", depth + 1)
         return result
 

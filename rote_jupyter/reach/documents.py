@@ -36,7 +36,8 @@ def parse(data: bytes, location: str) -> Any:
         try:
             return json.loads(text, strict=False)  # which, unlike msgspec, names the line at fault
         except (ValueError, RecursionError) as error:
-            raise SpecError(f"{location} is not valid JSON: {error}.") from None
+            hint = " If it holds one record a line, name it .jsonl." if "Extra data" in str(error) else ""
+            raise SpecError(f"{location} is not valid JSON: {error}.{hint}") from None
     import yaml_rs
 
     try:

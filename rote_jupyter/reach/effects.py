@@ -54,7 +54,7 @@ def effect_of(method: str, path: str, name: str = "") -> Effect:
 
 def _of_read(steps: list[str], last: list[str], own: list[str]) -> Effect:
     verb = next((word for word in own if word in _READS or word in _CHANGES), None)
-    if verb in _READS and (verb != "get" or last[-1:] != own[-1:]):
+    if verb in _READS and (verb != "get" or last != own[-1:]):
         return "read"  # `getLogout`, made from the method and the path, says nothing
     said = {verb, *last[:1], *(_DESTROYS & {step.lower() for step in steps})}
     return "destructive" if said & _DESTROYS else "write" if said & _CHANGES else "read"

@@ -27,6 +27,8 @@ def in_path(parameter: Parameter, value: Any) -> str:
 
     value, explode = _prepared(parameter, value), bool(parameter.explode)
     items = _items(value, explode, escape)
+    if not items:
+        return ""
     if parameter.style == "label":
         return "." + ("." if explode else ",").join(items)
     if parameter.style == "matrix":

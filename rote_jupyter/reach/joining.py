@@ -93,6 +93,6 @@ def _describes(name: str, values: list[Raw], objects: list[dict[str, Raw]]) -> b
     if all(opens(value) not in b"[{" for value in values):
         return True
     if fold(name) in HOLDERS + NEXT and (opens(values[0]) == b"{" or fold(name) == "links"):
-        return sum(opens(raw) == b"[" for key, raw in objects[0].items() if key != name) > 0
+        return any(opens(raw) in b"[{" and fold(key) not in HOLDERS + NEXT for key, raw in objects[0].items())
     others = any(opens(raw) in b"[{" and raw != objects[-1].get(key) for key, raw in objects[0].items())
     return len(values) > 1 and all(value == values[0] for value in values) and others

@@ -16,7 +16,7 @@ INLINE_NODES = 40
 """Nested schemas shown for one argument; beyond them, only required fields are."""
 
 _COMBINING = ("$ref", "allOf", "anyOf", "oneOf")
-_SHOWN = ("type", "format", "description", "enum", "default", "minimum", "maximum", "required")
+_SHOWN = ("type", "format", "description", "enum", "default", "minimum", "maximum")
 
 
 class Schemas:
@@ -48,6 +48,23 @@ class Schemas:
             self._known[id(schema)] = schema, found  # holding the schema keeps its id its own
         return found
 
+    def required(self, variant: Schema) -> list[str]:
+        """The fields that a caller must give: not those the server fills, nor any that no value could satisfy."""
+
+        def needed(name: str) -> bool:
+            field = self.variants(variant["properties"].get(name))
+            return not (field[0].get("readOnly") or "default" in field[0] or self._endless(field, set()))
+
+        return list(filter(needed, variant["required"]))
+
+    def _endless(self, variants: list[Schema], seen: set[int]) -> bool:
+        """Whether an object requires itself, however indirectly. `seen` holds those on the way to it."""
+        if len(variants) > 1 or not variants[0]["required"] or len(seen) > 8:
+            return False
+        properties = variants[0]["properties"]
+        inside = [properties[name] for name in variants[0]["required"] if name in properties]
+        return any(id(one) in seen or self._endless(self.variants(one), seen | {id(one)}) for one in inside)
+
     def inline(self, schema: Any) -> Schema:
         """A self-contained copy for reading, filled breadth first until it is large enough."""
         top: Schema = {}
@@ -59,9 +76,13 @@ class Schemas:
             options = [copy] if len(variants) == 1 else copy.setdefault("anyOf", [{} for _ in variants])
             for variant, option in zip(variants, options, strict=True):
                 option |= {key: variant[key] for key in _SHOWN if variant.get(key, []) != []}
+                if is_binary(variant):
+                    option["format"] = "binary"
                 if len(variant["type"]) == 1:
                     option["type"] = variant["type"][0]
-                wanted = variant["properties"] if budget > 0 else variant["required"]
+                if required := self.required(variant):
+                    option["required"] = required
+                wanted = variant["properties"] if budget > 0 else required
                 if budget < -10 * INLINE_NODES:
                     continue
                 if "items" in variant:

@@ -46,6 +46,8 @@ class Operation(Struct, omit_defaults=True, kw_only=True):
     """The spec's own id, which may be missing or repeated until the catalog is built."""
     method: str = ""
     path: str = ""
+    aliases: list[str] = []
+    """Other routes that name it."""
     summary: str = ""
     description: str = ""
     tags: list[str] = []
@@ -98,12 +100,19 @@ class Tool:
     @cached_property
     def input_schema(self) -> dict[str, Any]:
         """The arguments as one self-contained JSON Schema, cut where it recurses or grows too large."""
+        from .binding import signature
+
         properties = {
             found.name: found.schema | ({"description": found.description} if found.description else {})
             for found in self.parameters
         }
         required = [found.name for found in self.parameters if found.required]
-        return {"type": "object", "properties": properties, "required": required}
+        schema: dict[str, Any] = {"type": "object", "properties": properties, "required": required}
+        own = signature(self)
+        choices = [[own.spelling(own.fields[n]) for n in names if n in own.fields] for names in own.needs]
+        if all(set(names) - set(required) for names in choices or [[]]):
+            schema["anyOf"] = [{"required": names} for names in choices]
+        return schema
 
     @property
     def usage(self) -> str:

@@ -70,17 +70,20 @@ def parts(seen):
     return list(message.iter_parts())
 
 
-def example(schema, everything=False):
+def example(schema, everything=False, depth=0):
     """A value for an inlined schema."""
-    schema = schema.get("anyOf", [schema])[0]
+    if "anyOf" in schema:
+        first = schema["anyOf"][0]
+        schema = schema | first | {"required": schema.get("required", []) + first.get("required", [])}
     kind = schema.get("type", "string")
     kind = kind if isinstance(kind, str) else kind[0]
     if "enum" in schema:
         return schema["enum"][0]
     if kind == "object":
         properties = schema.get("properties", {})
+        first_field = list(properties)[: depth == 1]
         names = [*schema.get("required", ()), *(properties if everything else ())]
-        return {name: example(properties.get(name, {})) for name in names}
+        return {name: example(properties.get(name, {}), depth=depth + 1) for name in names or first_field}
     if kind in ("integer", "number"):
         return min(max(1, schema.get("minimum", 1)), schema.get("maximum", 2**63))
     if kind == "array":

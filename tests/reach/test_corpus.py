@@ -63,7 +63,7 @@ def check_http(tool, arguments, seen):
         ElementTree.fromstring(seen.body)
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["source"].split("/")[-1].split()[-1] or row["file"])
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["file"].split("/")[-1])
 def test_every_operation_is_installed_and_makes_a_well_formed_request(row, corpus, server):
     spec = location(row, corpus)
     adapter = adapters.install("api", spec, base_url=f"{server.url}/pre")
@@ -78,7 +78,7 @@ def test_every_operation_is_installed_and_makes_a_well_formed_request(row, corpu
             if "media_body" in arguments:
                 arguments["media_mime_type"] = tool.operation.extra["accept"][0].replace("*", "x")
             arguments = {k: v for k, v in arguments.items() if k.lower() != "content-type"}
-            seen = sent(server, tool.operation.route, arguments)
+            seen = sent(server, tool.name, arguments)
             if row["kind"] != "graphql":
                 check_http(tool, arguments, seen)
                 continue

@@ -185,11 +185,15 @@ class _Selections:
         return chosen
 
     def _members(self, union: gql.GraphQLUnionType) -> list[str]:
-        """Fields that share a name must share a type, even in different members."""
+        """Fields that share a name must share a type, even in different members, so the odd ones get an alias."""
         types: dict[str, str] = {}
         chosen = []
         for member in sorted(union.types, key=lambda member: member.name)[:MAX_BRANCHES]:
             shapes = {name: str(member.fields[name].type) for name in self._leaves(member)[:20]}
-            if names := [name for name, shape in shapes.items() if types.setdefault(name, shape) == shape]:
+            names = [
+                name if types.setdefault(name, shape) == shape else f"{name}_{member.name}: {name}"
+                for name, shape in shapes.items()
+            ]
+            if names:
                 chosen.append(f"... on {member.name} {{ {' '.join(names)} }}")
         return chosen

@@ -123,6 +123,7 @@ def _operation(method: Node, common: dict[str, Parameter]) -> Operation:
         name=name,
         method=verb,
         path=path,
+        aliases=[f"{verb} /{method['flatPath']}"] if "flatPath" in method else [],
         summary=summary(description),
         description=description,
         tags=name.split(".")[1:-1],

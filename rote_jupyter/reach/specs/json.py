@@ -36,7 +36,10 @@ _TOOLS = {
 def recognises(source: Source) -> bool:
     if source.remote or not source.location.lower().endswith((".json", ".geojson", *_LINES)):
         return False
-    return not (source.has("paths") and source.has("info"))  # a spec that has lost its version is not data
+    if source.location.lower().endswith(_LINES):
+        return True
+    keys = source.document.keys() if isinstance(source.document, dict) else set()
+    return not keys >= {"paths", "info"}  # a spec that has lost its version is not data
 
 
 def read(source: Source) -> Spec:
@@ -142,7 +145,4 @@ def _decoded(text: str, where: str) -> Any:
     try:
         return msgspec.json.decode(text)
     except (ValueError, RecursionError) as error:
-        hint = (
-            " If it holds one record a line, name it .jsonl." if "trailing characters" in str(error) else ""
-        )
-        raise SpecError(f"{where} is not valid JSON: {error}.{hint}") from None
+        raise SpecError(f"{where} is not valid JSON: {error}.") from None
