@@ -48,7 +48,7 @@ class Signature:
             required = all(name in names for names in self.needs)
             schema = options[0] if len(options) == 1 else {"anyOf": options}
             self.fields[name] = Parameter(name, "body", required, schema)
-        for name in (name for names in self.needs for name in names if named):
+        for name in (name for variant in objects for name in variant["required"] if named):
             self.fields.setdefault(name, Parameter(name, "body", all(name in names for names in self.needs)))
         self.slots: dict[str, list[Parameter]] = {}
         for found in (*tool.operation.parameters, *self.fields.values()):

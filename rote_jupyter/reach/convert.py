@@ -85,6 +85,8 @@ class _Converter:
             except Mismatch as error:
                 failures.append(error)
         if failures:
+            if isinstance(value, dict):
+                _refuse_mixture(value, variants, where, depth)
             best = max(failures, key=lambda error: error.rank)
             missing = [str(e).removesuffix(_REQUIRED) for e in failures if e.rank == best.rank]
             if str(best).endswith(_REQUIRED) and len(set(missing)) > 1 and " " not in "".join(missing):
@@ -136,6 +138,16 @@ class _Converter:
             if field and all(option["type"] and "null" not in option["type"] for option in field):
                 raise _mismatch(f"{prefix}{name} is required, and cannot be null.", depth + 1)
         return result
+
+
+def _refuse_mixture(value: dict[str, Any], variants: list[Schema], where: str, depth: int) -> None:
+    """Say so when each field is known to some form of a union, but no form has them all."""
+    forms = [variant["properties"].keys() for variant in variants if variant["properties"]]
+    if forms and value.keys() <= set().union(*forms) and not any(value.keys() <= form for form in forms):
+        options = clip("; or ".join(dict.fromkeys(", ".join(form) for form in forms)), 300)
+        raise _mismatch(
+            f"{where or 'The body'} mixes fields that do not go together. It takes {options}.", depth
+        )
 
 
 def _distance(value: Any, kind: str, variant: Schema, wanted: str) -> tuple[int, int]:

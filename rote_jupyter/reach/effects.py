@@ -20,9 +20,9 @@ _MAY_CHANGE = _CHANGES | frozenset(
     "and or saved new start run upload import put patch replace move copy edit modify register index".split()
 )
 _SEARCHES = frozenset("search msearch lookup query".split())
-_READS = _SEARCHES | frozenset(
-    "get list read fetch find describe retrieve count watch check download show view".split()
-)
+_LOOKS = _SEARCHES | frozenset("get list find describe retrieve count".split())
+_READS = _LOOKS | frozenset("read fetch watch check download show view".split())
+"""Sent by POST, the last few may well mark a message read or open a subscription."""
 _STATEMENT = re.compile(
     r"\b(insert|update|delete|drop|alter|create|truncate|merge|grant|revoke|replace|set|call|exec|execute"
     r"|into|copy|remove|mutation)\b",
@@ -42,7 +42,7 @@ def effect_of(method: str, path: str, name: str = "") -> Effect:
         return "destructive"
     steps = [step for step in re.sub(r"\{[^}]*\}", "", path).split("/") if step]
     last = words(re.split(r"[.:]", steps[-1].removesuffix(".json").removesuffix(".php"))[-1]) if steps else []
-    own = words(re.split(r"[./]", name)[-1])
+    own = words(re.split(r"[./]|_(?=[A-Z][a-z])", name)[-1])  # less the noun in Noun_Verb or noun/verb
     if method in ("GET", "HEAD", "OPTIONS", "TRACE"):
         return _of_read(steps, last, own)
     if not _DESTROYS.isdisjoint(last[:2] + own):
@@ -53,10 +53,11 @@ def effect_of(method: str, path: str, name: str = "") -> Effect:
 
 
 def _of_read(steps: list[str], last: list[str], own: list[str]) -> Effect:
-    verb = next((word for word in own if word in _READS or word in _CHANGES), None)
-    if verb in _READS and (verb != "get" or last != own[-1:]):
-        return "read"  # `getLogout`, made from the method and the path, says nothing
-    said = {verb, *last[:1], *(_DESTROYS & {step.lower() for step in steps})}
+    if own[:1] == ["get"] and last and (own[1 : 1 + len(last)] == last or own[-1:] == last):
+        own = []  # `getLogout`, made from the method and the path, says nothing
+    if _CHANGES.isdisjoint(own[:1]) and not _READS.isdisjoint(own):
+        return "read"
+    said = {*own[:1], *own[-1:], *last[:1], *(_DESTROYS & {step.lower() for step in steps})}
     return "destructive" if said & _DESTROYS else "write" if said & _CHANGES else "read"
 
 
@@ -66,7 +67,7 @@ def _only_searches(last: list[str], own: list[str]) -> bool:
     last, own = ([word for word in said if word != "batch"] for said in (last, own))
     if (len(last) == 1 and last[0] in _SEARCHES) or own[:1] in (["search"], ["lookup"]):
         return True
-    return bool(last) and last[0] in _READS - {"check"} and last[0] in own[:1]
+    return bool(last) and last[0] in _LOOKS and last[0] in own[:1]
 
 
 def with_content(effect: Effect, path: str, query: dict[str, str], body: bytes) -> Effect:

@@ -59,7 +59,9 @@ def credentials(auth: Auth, security: list[list[str]] | None) -> tuple[Credentia
         return (Credential("bearer", token_env=auth.token_env or ""),)
 
     def unnamed(names: list[str]) -> int:
-        return len(set(names) - auth.tokens.keys())
+        """Schemes that put their secret in one place, such as two OAuth flows, need one secret."""
+        places = {auth.schemes[name] for name in names}
+        return len(places - {auth.schemes[name] for name in names if name in auth.tokens})
 
     best = min(
         options, key=lambda names: (unnamed(names), max(_PREFERENCE[auth.schemes[n].kind] for n in names))
@@ -71,7 +73,9 @@ def credentials(auth: Auth, security: list[list[str]] | None) -> tuple[Credentia
         raise CredentialError(
             f"This call needs a secret for each of its schemes. Run `adapter new` with {wanted}"
         )
-    return tuple(replace(auth.schemes[n], token_env=auth.tokens.get(n) or auth.token_env or "") for n in best)
+    secrets = {auth.schemes[name]: auth.token_env or "" for name in best}
+    secrets |= {auth.schemes[name]: auth.tokens[name] for name in best if name in auth.tokens}
+    return tuple(replace(place, token_env=name) for place, name in secrets.items())
 
 
 def _place(text: str) -> Credential:

@@ -73,7 +73,7 @@ def test_every_operation_is_installed_and_makes_a_well_formed_request(row, corpu
     if row["kind"] == "graphql":
         schema = graphql.build_schema(spec.read_text(), assume_valid=True, no_location=True)
     for tool in some(adapter):
-        for everything in (False, True):
+        for everything in {False, "anyOf" not in tool.input_schema}:
             arguments = example(tool.input_schema, everything)
             if "media_body" in arguments:
                 arguments["media_mime_type"] = tool.operation.extra["accept"][0].replace("*", "x")
