@@ -67,6 +67,10 @@ class Host:
         """Units whose Python inputs have changed since."""
         return set()
 
+    def stale_cells(self) -> set[str]:
+        """The ids of the cells whose inputs have changed since they ran."""
+        return set()
+
     def execute(self, code: str) -> Any:
         """Run a cell's body, and give the value of its last line."""
         raise UsageError("This command runs a cell of Python, so it works only as %%rote in a notebook.")

@@ -168,7 +168,9 @@ class Session:
         from ..govern.redaction import redactor
 
         kept = redactor().variable(name, plain(value))
-        self.workspace.bind(name, Name("variable", use and use.unit, use and use.path, kept))
+        self.workspace.bind(
+            name, Name("variable", use.unit, use.path, kept) if use else Name("variable", value=kept)
+        )
         if use:
             self.host.assign(name, value)
 
@@ -233,7 +235,7 @@ class Session:
         """An ad-hoc HTTP call. `options` are those of `calls.make`."""
         from .calls import make
 
-        given = {"method": method.upper(), "url": url, "params": params, "headers": headers}
+        given: dict[str, Any] = {"method": method.upper(), "url": url, "params": params, "headers": headers}
         given |= {"json": json, "body": body}
         return make(
             self, "http", {key: value for key, value in given.items() if value is not None}, **options

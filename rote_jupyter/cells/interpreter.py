@@ -90,8 +90,9 @@ class Interpreter:
 
     def follow(self, function: Thing, positional: Sequence[Value] | None, named: dict[str, Value]) -> Value:
         """What a call of `function` gives. `named["*"]` may reach any parameter."""
-        assert function.code and isinstance(function.code[0], FUNCTIONS)
+        assert function.code
         node, parent, _ = function.code
+        assert isinstance(node, FUNCTIONS)
         times, result = self._followed.get(function, (0, NOTHING))
         given = [*(positional or ()), *named.values()]
         if times >= FOLLOWED_TIMES:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from ..record.entry import Use
 from .journal import CellRun
@@ -21,7 +21,7 @@ def field_access(statement: Statement) -> tuple[str, str | None] | None:
     node = statement.node
     if not isinstance(node, ast.Assign) or not all(isinstance(one, ast.Name) for one in node.targets):
         return None
-    value, keys = node.value, []
+    value, keys = node.value, list[str | int]()
     while isinstance(value, ast.Subscript):
         try:
             key = ast.literal_eval(value.slice)
@@ -115,16 +115,20 @@ def replaced_runs(runs: Sequence[CellRun]) -> dict[str, CellRun | None]:
     return replaced
 
 
-def outdated(statements: Iterable[Statement], runs: Sequence[CellRun]) -> set[Statement]:
-    """Statements that drew, at any distance, on one that has since been edited away."""
+def outdated(
+    statements: Iterable[Statement], runs: Sequence[CellRun], superseded: Container[int]
+) -> set[Statement]:
+    """Statements that drew, at any distance, on one that was since edited away, or on a superseded unit."""
     replaced = replaced_runs(runs)
     statements = list(statements)
-    current = {(one.run.id, ast.dump(one.node)) for one in statements if one.run}
+    newest = {run.id for run in replaced.values() if run}
+    current = {(one.run.id, ast.dump(one.node)) for one in statements if one.run and one.run.id in newest}
     gone, stale = set(), set()
     for statement in statements:
         if any(source in gone or source in stale for source in statement.needs):
             stale.add(statement)
         newer = replaced.get(statement.run.id) if statement.run else None
-        if newer and (newer.id, ast.dump(statement.node)) not in current:
+        edited = newer and (newer.id, ast.dump(statement.node)) not in current
+        if edited or any(one.unit in superseded for one in statement.made):
             gone.add(statement)
     return stale

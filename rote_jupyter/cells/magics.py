@@ -82,7 +82,7 @@ class Translated(NamedTuple):
 
 def translate(text: str, read: Reader, known: Callable[[str], bool]) -> Translated:
     edits: list[Edit] = []
-    problem, words, calls = None, [], []
+    problem, words, calls = None, list[str](), list[Call]()
     for node in ast.walk(ast.parse(text)):
         if not isinstance(node, ast.Expr | ast.Assign | ast.AnnAssign) or node.value is None:
             continue

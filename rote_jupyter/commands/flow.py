@@ -68,7 +68,7 @@ def _write_notebook(session: Session, flow: Flow, path: Path) -> Path:
         metadata={"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     )
     for kind, text in cells(flow):
-        make = v4.new_markdown_cell if kind == "markdown" else v4.new_code_cell
+        make: Any = v4.new_markdown_cell if kind == "markdown" else v4.new_code_cell
         notebook.cells.append(make(text, metadata={"tags": ["parameters"]} if kind == "parameters" else {}))
     home.write_atomic(path, writes(notebook).encode(), mode=0o644)
     return path

@@ -105,6 +105,8 @@ def to_text(value: Any) -> str:
         return f"{value!r}\n{preview(value)}".rstrip()
     if value is None or isinstance(value, dict | list):
         return "" if value is None else pretty(plain(value))
+    if type(value).__module__.startswith("pandas"):
+        return str(value.to_string(index=type(value.index).__name__ != "RangeIndex"))
     return value if isinstance(value, str) else repr(value)
 
 

@@ -117,7 +117,7 @@ def _target(draft: Draft, word: str) -> tuple[str, Source]:
 
 def _every_result(draft: Draft, current: list[Statement]) -> list[tuple[str, Source]]:
     """Each current call, and each variable computed from calls that nothing else goes on to use."""
-    fed, used = set(), set()
+    fed, used = set[Statement](), set[Version]()
     for statement in draft.statements:
         if draft.effects[statement] or statement.http or any(one in fed for one in statement.needs):
             fed.add(statement)

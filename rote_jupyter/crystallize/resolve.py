@@ -85,7 +85,9 @@ def _call(draft: Draft, group: Group, homes: dict[Statement, Group], after: set[
                 pieces.append(reference_to(draft, source, homes, piece.path))
         return join(pieces)
 
-    step = ({} if call.type == "adapter" else {"type": call.type}) | map_text(call.fields, renamed)
+    step: dict[str, Any] = ({} if call.type == "adapter" else {"type": call.type}) | map_text(
+        call.fields, renamed
+    )
     if step.get("params") == {}:
         del step["params"]
     if call.each:

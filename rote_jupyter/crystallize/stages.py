@@ -68,12 +68,14 @@ class Crystal:
         notes = [*filter.summary(self.draft), *dict.fromkeys(self.draft.notes)]
         for one in self.inferred:
             notes.append(
-                f"{one['value']} ({one['where']}) looks pasted from {one['reference']}. To link them: --accept {one['value']}"
+                "{value} ({where}) looks pasted from {reference}. To link them: --accept {value}".format(
+                    **one
+                )
             )
         for parameter in self.flow.parameters:
             if parameter.secret:
                 notes.append(
-                    f"{parameter.name} is a secret, so it is not in the flow: `rote vault set {parameter.name.upper()}`."
+                    f"{parameter.name} is a secret, so it is left out: `rote vault set {parameter.name.upper()}`."
                 )
         if self.flow.write_permissions:
             notes.append(
@@ -113,7 +115,7 @@ class Crystal:
             untouched = False
         if not untouched and not ask(f"{self.path} has been edited by hand. Replace it?"):
             raise UsageError(
-                f"{self.path} exists, and was written or edited by hand. Choose another name, or add --yes to replace it.",
+                f"{self.path} was written or edited by hand. Choose another name, or add --yes to replace it.",
                 code="not_confirmed",
             )
 

@@ -42,8 +42,9 @@ class _Tracer:
             for u in self.units.values()
             if u.id not in in_cells and u.entry.origin not in ("capture", "cell")
         ]
+        events: list[CellRun | Unit] = [*runs, *loose]
         for event in sorted(
-            [*runs, *loose], key=lambda one: one.at if isinstance(one, CellRun) else one.entry.started_at
+            events, key=lambda one: one.at if isinstance(one, CellRun) else one.entry.started_at
         ):
             if isinstance(event, CellRun):
                 self.history.add_run(event)

@@ -24,7 +24,7 @@ from ..record.reference import escape
 from ..record.unit import Unit
 from .context import Context
 from .door import SENDING, Executor
-from .job import Job, describe
+from .job import Job, describe, without_secrets
 
 Where = Callable[[], tuple[Executor, Context] | None]
 """Says where a call made just now belongs, if anywhere."""
@@ -72,7 +72,9 @@ class _Exchange:
         like = prepare("http", fields, Setting(self.executor.workspace.name, Path()))
         request = Request(origin="capture", target=like.target, tool=like.tool, effect=like.effect, method=method,
                           url=url, headers=kept, body=sent, paged_by_hand=True)  # fmt: skip
-        self.job = Job(describe(request, Call("http", {"method": method, "url": escape(url)})), request)
+        self.job = Job(
+            describe(request, without_secrets(Call("http", {"method": method, "url": escape(url)}))), request
+        )
         self.finished = False
         self.streamed = io.BytesIO()
         with self.executor.watching(self.context):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,12 +27,12 @@ class Attempt:
         """Writes that an earlier attempt at this step sent, and that this one has not asked for yet."""
         self.held: RoteError | None = None
         """Why the guard or a recording held a call back, lest the step's own `except` hide it."""
-        self._seen: Counter[str] = Counter()
+        self._seen: dict[str, int] = {}
         self._lock = threading.Lock()
 
     def key(self, digest: str) -> str:
         with self._lock:
-            self._seen[digest] += 1
+            self._seen[digest] = self._seen.get(digest, 0) + 1
             return f"{self.step}:{digest}:{self._seen[digest]}"
 
 

@@ -16,8 +16,8 @@ from ..record.unit import Unit
 from ..record.values import clip
 from ..record.workspace import Workspace
 from .context import Context
-from .frames import without_secrets
-from .job import Job, begin, plan
+from .frames import redacted_table
+from .job import Job, begin, plan, without_secrets
 
 SENDING = ContextVar("rote_sending", default=False)
 """True while a request is under way, so that the HTTP it causes is not captured as a call of its own."""
@@ -139,7 +139,7 @@ class Executor:
         assert context.compute is not None
         started, start = time.time(), time.perf_counter()
         result = context.compute(call, resolver)
-        entry = begin(call, call.type, resolver)
+        entry = begin(without_secrets(call), call.type, resolver)
         entry.started_at, entry.latency_ms = started, (time.perf_counter() - start) * 1000
         entry.tool, entry.target, entry.effect = result.tool, result.target, result.effect
         response = Response(
@@ -153,7 +153,7 @@ class Executor:
         entry.headers = hide.headers(response.headers, learned=True) if response.headers else []
         known = hide.count
         if "parquet" in response.media_type:
-            response = without_secrets(response)
+            response = redacted_table(response)
         body = response.body if "parquet" in response.media_type else hide.body(response.body)
         if hide.count != known and entry.headers:
             entry.headers = hide.headers(entry.headers, learned=True)

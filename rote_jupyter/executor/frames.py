@@ -11,7 +11,7 @@ from ..reach.base import Response
 from ..record.values import plain
 
 
-def without_secrets(response: Response) -> Response:
+def redacted_table(response: Response) -> Response:
     """A table that may hold a secret becomes JSON records, which are then redacted like any other body."""
     import pyarrow as pa
     import pyarrow.parquet as pq

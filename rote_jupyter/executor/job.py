@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.json import encode
 
 from ..errors import BadArgument
 from ..govern import secrets
@@ -20,6 +21,7 @@ from ..record.reference import escape, references
 from ..record.scope import Resolver
 
 SHOWN_REQUEST_BYTES = 16 * 1024
+_HERE = Path()
 
 
 class Job(Struct):
@@ -51,11 +53,19 @@ def plan(
     for name, value in resolver.seen.items():
         if is_secret_variable(name, value):
             redactor().protect(value, name)
-    redactor().data(fields)  # learns the secrets among the arguments before any error can repeat one
+    hidden = redactor().data(fields)  # learns the secrets among the arguments before any error can repeat one
+    as_typed = fields == call.fields  # it had no reference, so it need not be redacted twice
     revealed: dict[str, Secret | None] = {}
-    fields = secrets.reveal(fields, revealed)
-    request = prepare(call.type, fields, Setting(workspace, directory or Path()))
-    return Job(describe(request, _typed(call, request, resolver), resolver), request, revealed, pages)
+    if b"~redacted." in encode(fields):
+        fields = secrets.reveal(fields, revealed)
+    request = prepare(call.type, fields, Setting(workspace, directory or _HERE))
+    kept = Call(call.type, hidden) if as_typed else without_secrets(call)
+    return Job(describe(request, _typed(kept, request, resolver), resolver), request, revealed, pages)
+
+
+def without_secrets(call: Call) -> Call:
+    hide = redactor()
+    return Call(call.type, hide.data(call.fields, template=True), call.each and hide.data(call.each))
 
 
 def describe(request: Request, call: Call, resolver: Resolver | None = None) -> Entry:
@@ -76,13 +86,12 @@ def describe(request: Request, call: Call, resolver: Resolver | None = None) -> 
 
 
 def begin(call: Call, origin: str, resolver: Resolver | None) -> Entry:
-    hide = redactor()
-    call = Call(call.type, hide.data(call.fields, template=True), call.each and hide.data(call.each))
+    """`call` must be `without_secrets`."""
     entry = Entry(call=call, origin=origin, started_at=time.time())
     if resolver is not None:
         entry.uses, entry.bound = resolver.uses, resolver.bound
         if resolver.variables:
-            entry.variables = hide.data(resolver.variables)
+            entry.variables = redactor().data(resolver.variables)
     return entry
 
 

@@ -17,9 +17,9 @@ _OPAQUE = re.compile(r"(?!0x)[\w.~+/=:|-]{16,}")
 _ENDINGS = ("token", "secret", "password", "passwd", "apikey", "secretkey", "accesskey", "subscriptionkey")
 _PAGING = re.compile(r"page|next|prev|cursor|continu|sync|resum|delta|idempot|max|num|eos|bos|pad")
 
-HINTS = (b"oken", b"OKEN", b"ecret", b"ECRET", b"assw", b"ASSW", b"_key", b"_KEY", b"-key", b"Key", b"pikey",
-         b"jwt", b"uthorization")  # fmt: skip
-"""Every name above, as APIs spell it, holds one of these. Finding them is faster than any pattern."""
+HINTS = (b"oken", b"OKEN", b"ecret", b"ECRET", b"assword", b"ASSWORD", b"asswd", b"_key", b"_KEY", b"-key",
+         b"Key", b"pikey", b"jwt", b"uthorization")  # fmt: skip
+"""Every name above, as APIs spell it, ends in one of these. Finding them is faster than any pattern."""
 
 
 @lru_cache(maxsize=4096)

@@ -10,6 +10,7 @@ import base64
 import hashlib
 import os
 import re
+import string
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,9 +33,11 @@ MAX_LEARNED = 256
 
 _HANDLE_BYTES = re.compile(HANDLE.pattern.encode())
 _AFTER_NAME = re.compile(
-    rb'[\w-]*(?:"\s*:\s*"((?:[^"\\]|\\.)+)"|\\"\s*:\s*\\"([^"\\]+)\\"|=([\w.~+/%-]{12,}=*))', re.DOTALL
+    rb'(?:"\s*:\s*"((?:[^"\\]|\\.)+)"|\\"\s*:\s*\\"([^"\\]+)\\"|=([\w.~+/%-]{12,}=*))', re.DOTALL
 )
-_NAME_START = re.compile(rb"[\w-]*\Z")
+_NAME_BYTES = (string.ascii_letters + string.digits + "_-").encode()
+_ANY_HINT = re.compile(b"|".join(HINTS))
+_MAY_HIDE = re.compile(b"|".join([*HINTS, b'"url"', b'"headers"']))
 _IN_URL = re.compile(r"[?&#;]([\w.-]+)=([^&#\s>]+)|://[^/:@\s]*:([^/@\s]+)@")
 _SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|digest|apikey|api-key)\s+")
 
@@ -51,18 +54,21 @@ class Redactor:
         self.secrets: dict[str, Secret] = {}
         """By handle. They are in memory alone."""
         self._handles: dict[str, str] = {}
+        self._given_values: set[str] = set()
         self._given: dict[bytes, bytes] = {}
         self._learned: dict[bytes, bytes] = {}
         self._needles: tuple[tuple[bytes, bytes], ...] = ()
         self._lock = threading.Lock()
         self._key = b""
+        self._short = False
+        """Some secret of the user's is too short to search for, so is found only as a whole value."""
 
     def protect(self, value: str, name: str, *, origin: str | None = None, learned: bool = False) -> str:
         """Redact `value` from now on, and give its handle. `learned` marks one that a response held."""
         if "~redacted." in value:
             return value
         handle = self._handles.get(value)
-        if handle is None or (not learned and value.encode() not in self._given):
+        if handle is None or (not learned and value not in self._given_values):
             handle = self._add(str(value), name, learned)
         if origin and origin not in (secret := self.secrets[handle]).origins:
             self.secrets[handle] = secret._replace(origins=secret.origins | {origin})
@@ -75,12 +81,16 @@ class Redactor:
             label = re.sub(r"\W", "_", name, flags=re.ASCII)[:60] or "secret"
             handle = self._handles.setdefault(value, f"~redacted.{label}.{digest}~")
             self.secrets.setdefault(handle, Secret(value, label))
+            if not learned:
+                self._given_values.add(value)
             if _is_searchable(value, learned):
                 forms = self._learned if learned else self._given
                 forms.update(dict.fromkeys(_forms(value, thorough=not learned), handle.encode()))
                 while len(self._learned) > MAX_LEARNED:
                     del self._learned[next(iter(self._learned))]
                 self._needles = ()
+            else:
+                self._short |= not learned
             return handle
 
     @property
@@ -93,8 +103,9 @@ class Redactor:
         if not self._needles and (self._given or self._learned):
             with self._lock:
                 self._needles = tuple(sorted((self._learned | self._given).items(), key=lambda n: -len(n[0])))
+        small = len(data) < 256
         for needle, handle in self._needles:
-            if find(data, needle) >= 0:
+            if needle in data if small else find(data, needle) >= 0:
                 data = data.replace(needle, handle)
         return data
 
@@ -121,7 +132,8 @@ class Redactor:
             handle = self.protect(value, match[1] or "password", learned=learned)
             return url[match.start() : match.start(group)] + handle + url[match.end(group) : match.end()]
 
-        url = _IN_URL.sub(hide, url) if "=" in url or "@" in url else url
+        if "@" in url or _ANY_HINT.search(url.encode()):
+            url = _IN_URL.sub(hide, url)
         return self.known(url.encode()).decode()
 
     def headers(self, headers: Headers, *, learned: bool = False) -> Headers:
@@ -147,7 +159,11 @@ class Redactor:
 
     def data(self, value: Any, *, template: bool = False) -> Any:
         """Plain data without its secrets. In a `template`, references are left as they are."""
-        return self._known_in(self._named(value, "", template), Any)
+        encoded = msgspec.json.encode(value)
+        if self._short or _MAY_HIDE.search(encoded):
+            return self._known_in(self._named(value, "", template), Any)
+        cleaned = self.known(encoded)
+        return value if cleaned is encoded else msgspec.json.decode(cleaned)
 
     def variable(self, name: str, value: Any) -> Any:
         """The value of a variable or parameter, whose name may say that it is a secret."""
@@ -161,7 +177,9 @@ class Redactor:
                 return value
             if name and is_credential_field(name, value) and not _SCHEME.match(value):
                 return self.protect(value, name)
-            return self.url(value) if name == "url" else self._handles.get(value, value)
+            if name == "url":
+                return self.url(value)
+            return self._handles.get(value, value) if value in self._given_values else value
         if isinstance(value, dict):
             if name == "headers":
                 fixed = [
@@ -191,23 +209,32 @@ def spans(data: bytes) -> list[Span]:
 
 def _named_values(data: bytes) -> Iterator[tuple[int, int, str, str]]:
     """Credential fields in JSON, in JSON inside a JSON string, and in `name=value` text."""
+    if len(data) < 200 and not _ANY_HINT.search(data):
+        return
     for hint in HINTS:
-        position = find(data, hint)
-        while position >= 0:
-            if (match := _AFTER_NAME.match(data, position, position + 65536)) and match.lastindex:
-                start, end = match.span(match.lastindex)
-                before = _NAME_START.search(data[max(position - 64, 0) : position])
-                name = (
-                    (before[0] if before else b"") + re.split(rb'["\\=]', match[0], maxsplit=1)[0]
-                ).decode()
-                value = _decoded(data[start:end], in_json=match.lastindex == 1)
-                if match.lastindex == 3:  # source code has `token=self.access_token`; a secret has digits
-                    named = is_credential_name(name) and any(map(str.isdigit, value))
-                else:
-                    named = is_credential_field(name, value)
-                if named and "~redacted." not in value:
-                    yield start, end, name, value
-            position = find(data, hint, position + len(hint))
+        if (first := find(data, hint)) < 0:
+            continue
+        for ending in (b'"', b'\\"', b"="):  # prose may hold the word "token" any number of times
+            position = first
+            while (position := find(data, hint + ending, position)) >= 0:
+                position += len(hint)
+                if found := _named_value_at(data, position):
+                    yield found
+
+
+def _named_value_at(data: bytes, name_end: int) -> tuple[int, int, str, str] | None:
+    match = _AFTER_NAME.match(data, name_end, name_end + 65536)
+    if not (match and match.lastindex):
+        return None
+    before = data[max(name_end - 64, 0) : name_end]
+    name = before[len(before.rstrip(_NAME_BYTES)) :].decode()
+    if not (is_credential_name(name) or name == "jwt"):
+        return None
+    start, end = match.span(match.lastindex)
+    value = _decoded(data[start:end], in_json=match.lastindex == 1)
+    # Source code has `token=self.access_token`; a secret has digits.
+    named = any(map(str.isdigit, value)) if match.lastindex == 3 else is_credential_field(name, value)
+    return (start, end, name, value) if named and "~redacted." not in value else None
 
 
 def _decoded(raw: bytes, *, in_json: bool) -> str:

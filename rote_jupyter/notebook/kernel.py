@@ -219,6 +219,9 @@ class Kernel(Host):
     def outdated(self) -> set[int]:
         return self.tracker.outdated(self.running)
 
+    def stale_cells(self) -> set[str]:
+        return self.tracker.stale_cells(self.running)
+
     def execute(self, code: str) -> Any:
         import ast
 

@@ -22,6 +22,7 @@ from ..record.workspace import Workspace
 if TYPE_CHECKING:
     from ..cells.history import History
     from ..cells.lineage import Lineage
+    from ..cells.statement import Statement
 
 
 class Tracker:
@@ -145,13 +146,22 @@ class Tracker:
             return list(dict.fromkeys(uses))
 
     def outdated(self, running: CellRun | None) -> set[int]:
+        statements, stale = self._stale(running)
+        fresh = {one.unit for s in statements if s not in stale for one in s.made}
+        return {one.unit for s in stale for one in s.made if one.workspace == self.workspace.name} - fresh
+
+    def stale_cells(self, running: CellRun | None) -> set[str]:
+        newest = {run.cell: run for run in self.cells}
+        runs = [one.run for one in self._stale(running)[1] if one.run]
+        return {run.cell for run in runs if run.cell and newest[run.cell] is run}
+
+    def _stale(self, running: CellRun | None) -> tuple[list[Statement], set[Statement]]:
         from ..cells.lineage import outdated
 
         with self._lock:
-            history, _ = self._follow(running, 0)
-            stale = outdated(history.dataflow.statements, [run for run in self.cells if run is not running])
-            fresh = {one.unit for s in history.dataflow.statements if s not in stale for one in s.made}
-            return {one.unit for s in stale for one in s.made if one.workspace == self.workspace.name} - fresh
+            statements = list(self._follow(running, 0)[0].dataflow.statements)
+        finished = [run for run in self.cells if run is not running]
+        return statements, outdated(statements, finished, self.workspace.superseded())
 
 
 def parameter_values(run: CellRun, variables: Mapping[str, Any]) -> dict[str, Any]:

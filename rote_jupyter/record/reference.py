@@ -45,6 +45,8 @@ def closing_brace(text: str, start: int) -> int | None:
 
 def scan(text: str, *, escapes: bool = True) -> list[str | Reference]:
     """`text` as literal pieces, already unescaped, and references."""
+    if text[:1] == "$" and text[1:].isidentifier() and text.isascii():
+        return [Reference(text[1:])]
     pieces: list[str | Reference] = []
     literal: list[str] = []
     position = 0

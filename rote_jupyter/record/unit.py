@@ -147,7 +147,7 @@ class Unit:
         return self.json().get(key, default)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.json())
+        yield from self.json()
 
     def __contains__(self, key: object) -> bool:
         return key in self.json()

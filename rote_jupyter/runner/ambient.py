@@ -5,6 +5,8 @@ from __future__ import annotations
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..executor import Context, Executor
 
 THREADS = "(threads)"
@@ -16,14 +18,14 @@ class Place(NamedTuple):
     context: Context
 
 
-_step: ContextVar[Place | None] = ContextVar("rote_step", default=None)
+_step: ContextVar[tuple[Executor, Context] | None] = ContextVar("rote_step", default=None)
 runs: list[Place] = []
 """For each run in progress, where the calls of such threads belong."""
 
 
 class inside:
     def __init__(self, executor: Executor, context: Context) -> None:
-        self.place = Place(executor, context)
+        self.place = (executor, context)
 
     def __enter__(self) -> None:
         self.token = _step.set(self.place)
@@ -33,4 +35,6 @@ class inside:
 
 
 def current() -> Place | None:
-    return _step.get() or (runs[-1] if runs else None)
+    if step := _step.get():
+        return Place(step[0], replace(step[1], part=True, compute=None))
+    return runs[-1] if runs else None

@@ -31,7 +31,10 @@ class Outcome(Struct):
     duration_ms: float | None = None
 
     def to_json(self) -> dict[str, Any]:
-        facts = {"status": self.status, "unit": self.unit.id if self.unit is not None else None}
+        facts: dict[str, Any] = {
+            "status": self.status,
+            "unit": self.unit.id if self.unit is not None else None,
+        }
         facts |= {"start_ms": self.start_ms, "duration_ms": self.duration_ms, "message": self.message}
         found = {key: value for key, value in facts.items() if value not in (None, "")}
         return found | ({"blocked_by": self.blocked_by} if self.blocked_by else {})

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from ..errors import RoteError
 from ..flow.model import Step
+from ..reach.process.interrupts import interrupt
 from ..record.progress import Progress, Reporter
 from ..record.unit import Unit
 from . import conditions
@@ -49,8 +50,12 @@ class Scheduler:
             while self.left and not self.crash:
                 self._report(progress, finished=False)
                 self.finished.wait(REPORT_SECONDS)
+        except KeyboardInterrupt:
+            self.limit = 0
+            interrupt()
+            raise
         finally:
-            self.limit = 0  # on an interrupt, nothing more starts
+            self.limit = 0  # after a crash too, nothing more starts
             self._report(progress, finished=True)
         if self.crash:
             raise self.crash

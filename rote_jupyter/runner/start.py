@@ -90,6 +90,7 @@ def _hold(workspace: Workspace, cleanup: ExitStack, *, wait: bool) -> None:
 class _Attempt:
     def __init__(self, run: Run, options: Options, permit: Permit | None) -> None:
         self.run, self.options, self.permit = run, options, permit
+        self.lenient = run.flow.is_play
         self.executor = Executor(run.workspace)
         self.earlier = Earlier(run, self.executor) if options.resume else None
         self.saved = run.workspace.path / "output.json"
@@ -127,7 +128,7 @@ class _Attempt:
         attempt, recording = self.earlier.attempt(step) if self.earlier else (Attempt(step), None)
         return Context(
             scope=self.run.scope,
-            lenient=self.run.flow.is_play,
+            lenient=self.lenient,
             cell=step,
             model=options.model,
             attempt=attempt,

@@ -33,7 +33,9 @@ def _module(kind: str) -> ModuleType | None:
 
 def computer(kind: str, executor: Executor, context: Context) -> Callable[[Call, Resolver], Computed] | None:
     module = _module(kind)
-    return module and (lambda call, resolver: module.compute(call, resolver, executor, context))
+    if module is None:
+        return None
+    return lambda call, resolver: module.compute(call, resolver, executor, context)
 
 
 def value_of(unit: Unit) -> Any:

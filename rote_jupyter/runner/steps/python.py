@@ -11,7 +11,6 @@ from collections.abc import Coroutine
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from ...errors import FlowError, GuardError, StorageError
 from ...executor import Computed, Context, Executor
@@ -32,7 +31,7 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
     inputs = resolver.objects(fields.get("inputs") or {})
     fanned_out = scope.flow.steps[context.cell].call.each is not None
     try:
-        with ambient.inside(executor, replace(context, part=True, compute=None)):
+        with ambient.inside(executor, context):
             value = function(**inputs)
             if isinstance(value, Coroutine):
                 import asyncio
