@@ -25,12 +25,12 @@ GENERAL = [
 ]
 
 
-def body() -> str:
+def body(first_id: int = 10**9) -> str:
     items = [
         {
-            "id": 10**9 + n,
+            "id": first_id + n,
             "state": ("open", "closed", "merged")[n % 3],
-            "score": n / 4,
+            "score": n / 4 + 0.125,
             "labels": ["bug", "docs"][: n % 3],
             "owner": {"login": f"user{n}", "id": n * 7, "url": f"https://example.com/users/{n}"},
             "body": f'Item {n} says "hello". ' * 5,
@@ -51,7 +51,7 @@ def rows() -> Iterator[Row]:
 
     def row(work: str, target: float, ours, theirs, name: str = "jq.py") -> Row:
         times = side_by_side({"ours": ours, name: theirs}, ROUNDS)
-        return Row(work, times.pop("ours"), times, target)
+        return Row(work.replace("|", "\\|"), times.pop("ours"), times, target)
 
     path, unread = ".items[20000].owner.login", [record() for _ in range(ROUNDS + 1)]
     yield row(
@@ -82,3 +82,13 @@ def rows() -> Iterator[Row]:
         lambda: pd.json_normalize(json.loads(text)["items"]),
         "json_normalize",
     )
+
+    text = body(first_id=2**62)  # the peer rounds these ids; keeping them costs us a printing of the result
+    unit = record()
+    for expression in GENERAL[-2:]:
+        yield row(
+            f"The same with 64-bit ids: {expression}",
+            1.2,
+            lambda e=expression: unit.query_all(e),
+            lambda e=expression: peer(e),
+        )

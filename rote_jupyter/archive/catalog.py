@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
@@ -15,7 +16,7 @@ from .store import Store
 T = TypeVar("T")
 
 _SINGLE = re.compile(r"(.+)~(\w+)~(\d+)~(full|bare)~(\d+)~([0-9a-f]+)~[0-9a-f]+")
-_TRIES = 4
+_TRIES = 20
 
 
 class Copy(NamedTuple):
@@ -74,7 +75,8 @@ def copies_in(store: Store, folder: str) -> list[Copy]:
 
 
 def latest(found: Iterable[Copy]) -> dict[str, Copy]:
-    return {copy.id: copy for copy in sorted(found, key=lambda copy: copy.rank)}
+    """Of equal copies, the merged one: the other is about to be deleted."""
+    return {copy.id: copy for copy in sorted(found, key=lambda copy: (copy.rank, not is_single(copy.folder)))}
 
 
 def retrying(work: Callable[[], T]) -> T:
@@ -87,4 +89,5 @@ def retrying(work: Callable[[], T]) -> T:
             # Damage fails the same way twice; a folder that was replaced is not listed again.
             if str(error) in failures or len(failures) == _TRIES:
                 raise
+            time.sleep(0.1 * len(failures))
             failures.append(str(error))

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import datetime as dt
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import duckdb
 import pyarrow as pa
+from duckdb.func import PythonUDFType
 
 from .. import home
 from ..errors import QueryError, suggest
 from ..record.values import as_text, clip, plain
 from . import catalog, statement, store
-from .history import History, literal
+from .history import LIVE_BODY, History, literal, live_bodies
 
 _READING = ("SELECT", "MULTI")
 """PIVOT is MULTI: DuckDB expands it into several statements."""
@@ -52,7 +55,9 @@ def run_all(
 
     def attempt() -> list[pa.Table]:
         history = History(store.known(locations) if views else [], with_live=bool(views) and not locations)
-        with _explained(history, views, tables), _connect(history, repeatable=not views) as connection:
+        spill = str(home.folder("cache") / f"duckdb-{os.getpid()}")
+        database = _database(history.directories, spill, not views)
+        with _explained(history, views, tables), database.cursor() as connection:
             for view in views:
                 history.define(connection, view)
             return [_answer(connection, sql, tables, params) for sql in queries]
@@ -60,15 +65,22 @@ def run_all(
     return catalog.retrying(attempt)
 
 
-def _connect(history: History, *, repeatable: bool) -> duckdb.DuckDBPyConnection:
+@lru_cache(maxsize=2)
+def _database(directories: tuple[str, ...], spill: str, repeatable: bool) -> duckdb.DuckDBPyConnection:
+    """Kept between queries, with the footers it has read. Each query's tables end with its own cursor.
+
+    `repeatable` is one thread, which gives unordered rows, and sums of floats, the same way on every replay.
+    """
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    config |= {"python_enable_replacements": False, "temp_directory": str(home.folder("cache") / "duckdb")}
-    connection = duckdb.connect(config=config | ({"threads": 1} if repeatable else {}))
-    allowed = ", ".join(map(literal, history.directories))
-    connection.execute(
-        f"SET TimeZone = 'UTC'; SET allowed_directories = [{allowed}]; SET enable_external_access = false"
+    config |= {"python_enable_replacements": False, "temp_directory": spill}
+    database = duckdb.connect(config=config | ({"threads": 1} if repeatable else {}))
+    database.execute(
+        "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true; "
+        f"SET enable_external_file_cache = false; SET allowed_directories = [{','.join(map(literal, directories))}]; "
+        "SET enable_external_access = false"
     )
-    return connection
+    database.create_function(LIVE_BODY, live_bodies, ["VARCHAR", "BIGINT"], "BLOB", type=PythonUDFType.ARROW)
+    return database
 
 
 def _answer(
@@ -136,6 +148,10 @@ def _storable_column(column: pa.ChunkedArray) -> Any:
 def _explained(history: History, views: list[str], tables: Mapping[str, pa.Table]) -> Iterator[None]:
     try:
         yield
+    except RuntimeError as error:
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # DuckDB wraps it
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.PermissionException:
         raise SqlError(
             "SQL here reads no files or URLs. Load the file with pandas, and name the DataFrame in the query."

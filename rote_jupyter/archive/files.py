@@ -77,6 +77,7 @@ def write(path: Path, table: str, pieces: Iterable[pa.Table]) -> int:
             if weight >= GROUP_BYTES:
                 writer.write_table(pa.concat_tables(held))
                 held, weight = [], 0
+                pa.default_memory_pool().release_unused()
         if held:
             writer.write_table(pa.concat_tables(held))
         writer.add_key_value_metadata({"rote": mark(table)})

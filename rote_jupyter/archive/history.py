@@ -7,14 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from ..record.workspace import Workspace
 from . import catalog, files, live
-from .files import Row
+from .files import BadArchive, Row
 from .snapshot import Snapshot, body_of
 from .store import ObjectStore, Store
 from .tables import FOR_RESTORE, SCHEMAS
@@ -22,6 +22,8 @@ from .tables import FOR_RESTORE, SCHEMAS
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+LIVE_BODY = "_live_body"
+"""As an SQL function, a live workspace's body is read only if the query looks at it."""
 _PARALLEL_REQUESTS = 16
 
 
@@ -52,14 +54,18 @@ class History:
             self.groups[store, tuple(outdated.get((store, folder), ()))].append(folder)
 
     @property
-    def directories(self) -> list[str]:
+    def directories(self) -> tuple[str, ...]:
         roots = {store.root for store, _ in self.groups if not isinstance(store, ObjectStore)}
-        return [*roots, *map(glob.escape, roots)]
+        return tuple(sorted({*roots, *map(glob.escape, roots)}))
 
     def define(self, connection: DuckDBPyConnection, table: str) -> None:
         """Create the view named `table`."""
         for store, folder in self.unused:
-            _check(store, [folder], table)
+            try:
+                _check(store, [folder], table)
+            except BadArchive:
+                if store.holds(folder):
+                    raise
         names = [name for name in SCHEMAS[table].names if name not in FOR_RESTORE]
         columns = ", ".join(f'"{name}"' for name in names)
         selects = []
@@ -68,12 +74,10 @@ class History:
             where = f" WHERE workspace_id NOT IN ({', '.join(map(literal, outdated))})" if outdated else ""
             selects.append(f"SELECT {columns} FROM {source}{where}")
         if self.live or not selects:
-            connection.register(f"_live_{table}", self._live_table(table).select(names))
-            if table == "responses":  # as a function, a body is read only if the query looks at it
-                connection.create_function("_live_body", self._body_reader(), ["VARCHAR", "BIGINT"], "BLOB")
-                columns = columns.replace('"body"', "_live_body(workspace, unit) AS body")
+            connection.register(f"_live_{table}", self._live_table(table))
+            columns = columns.replace('"body"', f"{LIVE_BODY}(workspace, unit) AS body")
             selects.append(f"SELECT {columns} FROM _live_{table}")
-        connection.execute(f"CREATE VIEW {table} AS {' UNION ALL '.join(selects)}")
+        connection.execute(f"CREATE TEMP VIEW {table} AS {' UNION ALL '.join(selects)}")
 
     def _live_table(self, table: str) -> pa.Table:
         def rows() -> Iterator[Row]:
@@ -86,10 +90,6 @@ class History:
         pieces = (piece.select(kept) for piece in files.batches(rows(), schema))
         return pa.concat_tables([schema.empty_table().select(kept), *pieces])
 
-    def _body_reader(self) -> Any:
-        opened = lru_cache(maxsize=8)(lambda name: Workspace(name, create=False))
-        return lambda name, unit: body_of(opened(name), unit)
-
     def find_damage(self, tables: list[str]) -> None:
         """Raise for the first file that cannot be read through: DuckDB does not always say which it was."""
         for (store, _), folders in self.groups.items():
@@ -97,6 +97,14 @@ class History:
                 for table in tables:
                     for _piece in store.read(folder, table):
                         pass
+
+
+def live_bodies(names: pa.Array, units: pa.Array) -> pa.Array:
+    bodies = []
+    for name, rows in groupby(zip(names.to_pylist(), units.to_pylist(), strict=True), key=lambda row: row[0]):
+        with closing(Workspace(name, create=False)) as workspace:
+            bodies += [body_of(workspace, unit) for _, unit in rows]
+    return pa.array(bodies, pa.large_binary())
 
 
 def _source(connection: DuckDBPyConnection, name: str, store: Store, folders: list[str], table: str) -> str:

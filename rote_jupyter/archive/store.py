@@ -9,8 +9,9 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ class Store:
     def _listing(self) -> dict[str, set[str]]:
         """The names in each folder; those at the top come under ""."""
         listing: dict[str, set[str]] = {"": set()}
-        for name in os.listdir(self.root) if os.path.lexists(self.root) else ():
+        for name in _steady(partial(os.listdir, self.root)) if os.path.lexists(self.root) else ():
             try:
                 if name[0] != ".":
                     listing[name] = set(os.listdir(f"{self.root}/{name}"))
@@ -101,6 +102,13 @@ class Store:
         with self._failures("delete from"), self._scratch() as scratch, suppress(FileNotFoundError):
             os.rename(f"{self.root}/{folder}", f"{scratch}/{folder}")
 
+    def holds(self, folder: str) -> bool:
+        """Whether a folder that was listed is still here, and not on its way out."""
+        paths = [f"{self.root}/{folder}/{_UNFINISHED}", self.path(folder, "workspaces")]
+        with self._failures("list"):
+            leaving, here = (info.is_file for info in self.filesystem.get_file_info(paths))
+        return bool(here and not leaving)
+
     def size(self, folder: str) -> int:
         with self._failures("list"):
             found = self.filesystem.get_file_info([self.path(folder, table) for table in SCHEMAS])
@@ -120,14 +128,12 @@ class Store:
         """A row group at a time; with `ids`, only the rows of those workspaces."""
         with self.opened(folder, table) as file:
             for group in range(file.num_row_groups):
-                span = file.metadata.row_group(group).column(0).statistics
-                if ids is None:
-                    yield file.read_row_group(group, columns, use_threads=False)
-                elif not (span and span.has_min_max) or any(span.min <= id <= span.max for id in ids):
-                    piece = file.read_row_group(group, columns, use_threads=False)
-                    wanted = pc.is_in(piece["workspace_id"], pa.array(ids, pa.string()))
-                    yield piece if pc.all(wanted).as_py() else piece.filter(wanted)
-                    del piece
+                about = file.metadata.row_group(group)
+                span = about.column(0).statistics
+                if ids is None or not span or any(span.min <= id <= span.max for id in ids):
+                    yield _of_workspaces(file.read_row_group(group, columns, use_threads=False), ids)
+                if about.total_byte_size >= files.GROUP_BYTES:
+                    pa.default_memory_pool().release_unused()
 
     def cells(self, folder: str, table: str, id: str, *columns: str) -> Iterator[tuple[Any, ...]]:
         """Some columns of one workspace's rows, with times as microseconds."""
@@ -153,6 +159,13 @@ class ObjectStore(Store):
 
     def _listing(self) -> dict[str, set[str]]:
         listing: dict[str, set[str]] = {}
+        for path in _steady(self._keys):
+            *folder, name = path.removeprefix(self.root + "/").split("/")
+            if len(folder) <= 1:
+                listing.setdefault("".join(folder), set()).add(name)
+        return listing
+
+    def _keys(self) -> list[str]:
         try:
             found = self.filesystem.get_file_info(fs.FileSelector(self.root, recursive=True))
         except FileNotFoundError:
@@ -160,12 +173,8 @@ class ObjectStore(Store):
                 raise NotFound(
                     f"There is nothing at {self.shown}. Name the place given to `archive --to`."
                 ) from None
-            return listing
-        for info in found:
-            *folder, name = info.path.removeprefix(self.root + "/").split("/")
-            if info.is_file and len(folder) <= 1:
-                listing.setdefault("".join(folder), set()).add(name)
-        return listing
+            return []
+        return [info.path for info in found if info.is_file]
 
     def _scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="draft-", dir=home.folder("cache"))
@@ -199,6 +208,21 @@ class ObjectStore(Store):
 
     def _mark(self, folder: str) -> None:
         self.filesystem.open_output_stream(f"{self.root}/{folder}/{_UNFINISHED}").close()
+
+
+def _steady(listed: Callable[[], list[str]]) -> list[str]:
+    """A listing during which nothing was deleted. Another could miss both an archive and its replacement."""
+    before, after = listed(), listed()
+    while not set(before) <= set(after):
+        before, after = after, listed()
+    return after
+
+
+def _of_workspaces(rows: pa.Table, ids: Collection[str] | None) -> pa.Table:
+    if ids is None:
+        return rows
+    wanted = pc.is_in(rows["workspace_id"], pa.array(ids, pa.string()))
+    return rows if pc.all(wanted).as_py() else rows.filter(wanted)  # filtering copies
 
 
 def at(location: str | None, *, must_exist: bool = False) -> Store:

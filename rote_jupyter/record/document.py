@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import codecs
 import gc
+import re
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +30,8 @@ CACHE_BYTES = 80 * 1024 * 1024
 _INDEXED_BYTES = 16 * 1024
 """A smaller value is scanned again sooner than it is remembered."""
 _ENTRY_BYTES: dict[type, int] = {list: 64, dict: 180}
+_KIND = {b"0123456789+": b"0", b"eE": b"e", b"-": b"-", b" \t\r\n,:[]}": b" "}
+_KINDS = b"".join(next((kind for group, kind in _KIND.items() if byte in group), b"a") for byte in range(256))
 _NULL = Raw(b"null")
 _level = msgspec.json.Decoder(dict[str, Raw] | list[Raw] | None).decode
 _checked = msgspec.json.Decoder(Raw).decode
@@ -44,6 +48,7 @@ class Document:
 
     def __init__(self, data: bytes) -> None:
         self.weight = len(data)
+        self._data = data
         self._levels: dict[tuple[Key, ...], Level] = {}
         # Indexing the root checks the syntax too, at no more cost.
         if len(data) >= _INDEXED_BYTES and data[:1] in b"{[":
@@ -51,6 +56,19 @@ class Document:
             self._children((), self._root)
         else:
             self._root = _checked(data)
+
+    @cached_property
+    def fits_doubles(self) -> bool:
+        """No long integer, which a double would round, nor a `1.0` or `1e3`, which jq.py would make an int.
+
+        Text that looks like such a number counts as one, which costs only time.
+        """
+        if re.search(rb"\.0+[\s,\]}]", self._data):
+            return False
+        kinds = self._data.translate(_KINDS)
+        return not (
+            b" " + b"0" * 16 in kinds or b"-" + b"0" * 16 in kinds or re.search(rb"e(?<=0e)0+ ", kinds)
+        )
 
     def at(self, keys: list[Key]) -> Raw:
         """The text of the value at `keys`."""

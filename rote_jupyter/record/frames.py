@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import sys
 import warnings
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..errors import StorageError
@@ -14,17 +13,14 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-Hide = Callable[[bytes], bytes]
-"""Takes the secrets out of bytes. It must run before compression, which would keep them from it."""
-
 _SERIES = b"rote.series"
 """In a file's metadata, marks its one column as a Series: `named` or `unnamed`."""
 _FREQUENCY = b"rote.frequency"
 """Of a DatetimeIndex, which Arrow's own metadata leaves out."""
 
 
-def dump_frame(value: Any, hide: Hide | None = None) -> bytes | None:
-    """A plain DataFrame or Series as Parquet; None if Parquet or `hide` would change it."""
+def dump_frame(value: Any) -> bytes | None:
+    """A plain DataFrame or Series as Parquet; None if Parquet would change it."""
     pandas = sys.modules.get("pandas")
     if pandas is None or type(value) not in (pandas.DataFrame, pandas.Series):
         return None
@@ -33,10 +29,7 @@ def dump_frame(value: Any, hide: Hide | None = None) -> bytes | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            table = _to_arrow(value)
-            if hide and any(_reveals(column, hide) for column in table.columns):
-                return None
-            data = dump_table(table)
+            data = dump_table(_to_arrow(value))
             return data if _identical(value, load_frame(data)) else None
         except (pa.ArrowException, StorageError, ValueError, TypeError, OverflowError, AssertionError):
             return None
@@ -53,26 +46,6 @@ def _to_arrow(value: Any) -> pa.Table:
         marks[_FREQUENCY] = frequency
     table = pa.Table.from_pandas(value)
     return table.replace_schema_metadata(table.schema.metadata | marks)
-
-
-def _reveals(column: pa.ChunkedArray, hide: Hide) -> bool:
-    arrays = [getattr(chunk, "dictionary", chunk) for chunk in column.chunks]
-    buffers = (buffer.to_pybytes() for array in arrays for buffer in array.buffers() if buffer)
-    return any(hide(data) != data for data in buffers)
-
-
-def redacted(table: pa.Table, hide: Hide) -> pa.Table:
-    import pyarrow as pa
-
-    def clean(value: Any) -> Any:
-        if isinstance(value, str | bytes):
-            return hide(value) if isinstance(value, bytes) else hide(value.encode()).decode()
-        if isinstance(value, dict):
-            return {key: clean(item) for key, item in value.items()}
-        return type(value)(map(clean, value)) if isinstance(value, list | tuple) else value
-
-    columns = [pa.array(clean(c.to_pylist()), c.type) if _reveals(c, hide) else c for c in table.columns]
-    return pa.Table.from_arrays(columns, clean(table.column_names))
 
 
 def dump_table(table: pa.Table) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import marshal
 import os
 import signal
 import subprocess
@@ -11,11 +12,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from typing import Any
 
-from msgspec import Raw
+from msgspec import Raw, json
 
 from ..errors import LimitExceeded, QueryError
 from . import jq_worker
+from .document import collector_paused
 from .values import clip
 
 MOST_BUSY = max(4, os.cpu_count() or 1)
@@ -61,11 +64,13 @@ class Worker:
         self.timed_out = True
         self.process.kill()
 
-    def ask(self, expression: bytes, data: Raw | bytes) -> tuple[bytes, bytes]:
+    def ask(self, form: bytes, expression: bytes, data: Raw | bytes) -> tuple[bytes, bytes]:
         requests, replies = self.process.stdin, self.process.stdout
         assert requests and replies
         with suppress(BrokenPipeError):
-            requests.writelines([jq_worker.HEADER.pack(len(expression), len(data)), expression, data])
+            requests.writelines(
+                [jq_worker.HEADER.pack(1 + len(expression), len(data)), form, expression, data]
+            )
             requests.flush()
         header = replies.read(jq_worker.HEADER.size)
         if len(header) == jq_worker.HEADER.size:
@@ -96,21 +101,26 @@ _all: set[Worker] = set()
 _turns = threading.BoundedSemaphore(MOST_BUSY)
 
 
-def run(expression: str, data: Raw | bytes, where: str, timeout: float | None) -> bytes:
-    """The results, as a JSON array. `where` names the data in errors."""
+def run(
+    expression: str, data: Raw | bytes, where: str, timeout: float | None, *, doubles: bool = False
+) -> list[Any]:
+    """`where` names the data in errors. `doubles` promises that a double changes none of its numbers."""
     if "\0" in expression:
         raise QueryError("A jq expression cannot hold a NUL character. In a string, write \\u0000.")
+    form = jq_worker.AS_DOUBLES if doubles else jq_worker.AS_TEXT
     with _turns:
         worker = _take()
         try:
             with worker.deadline(timeout):
-                error, results = worker.ask(expression.encode(errors="replace"), data)
+                error, results = worker.ask(form, expression.encode(errors="replace"), data)
         except BaseException:
             _end(worker)
             raise
         _give_back(worker)
     if not error:
-        return results
+        with collector_paused():
+            values: list[Any] = marshal.loads(results) if doubles else json.decode(results)
+        return values
     kind, _, message = error.decode().partition(" ")
     if kind == "encoding":
         raise UnicodeError(message)

@@ -1,11 +1,13 @@
 """The process that runs libjq, which holds the GIL and cannot be interrupted but by ending it.
 
 A script: it imports nothing of the package. A message is a header of two lengths, then those two parts.
-A request is an expression and a JSON text; a reply is an error (or nothing) and a JSON array of results.
+A request is a form with an expression, and a JSON text; a reply is an error (or nothing) and the results.
 """
 
 from __future__ import annotations
 
+import gc
+import marshal
 import os
 import re
 import signal
@@ -14,7 +16,15 @@ import sys
 from contextlib import suppress
 from functools import lru_cache
 
+TYPE_CHECKING = False  # importing `typing` would slow each worker's start
+if TYPE_CHECKING:
+    from typing import Any
+
 HEADER = struct.Struct("<QQ")
+AS_TEXT = b"t"
+"""The results are a JSON array, in which numbers keep their digits."""
+AS_DOUBLES = b"d"
+"""The results are a marshalled list, from jq.py's doubles. libjq prints slowly, so this is quicker."""
 BASE_MEMORY = 2 * 1024**3
 MEMORY_PER_INPUT_BYTE = 60
 
@@ -32,12 +42,11 @@ class _Invalid(Exception):
 
 
 @lru_cache(maxsize=64)
-def _compiled(expression: str):  # type: ignore[no-untyped-def]
+def _compiled(expression: str, ending: str) -> Any:
     import jq
 
     try:
-        # jq.py turns numbers into doubles; as text, they keep their digits.
-        return jq.compile(f"{_PRELUDE}def _rote: {expression}\n\n; _rote | tojson")
+        return jq.compile(f"{_PRELUDE}def _rote: {expression}\n\n; _rote {ending}")
     except ValueError as error:
         problem = error
     try:
@@ -48,15 +57,21 @@ def _compiled(expression: str):  # type: ignore[no-untyped-def]
     raise _Invalid(re.sub(r"(?: \(Unix shell.*)?(?: at <top-level>.*)?$", "", first, count=1))
 
 
-def answer(expression: str, data: bytes) -> tuple[str, str]:
+def _results(form: bytes, expression: str, text: str) -> bytes:
+    if form == AS_DOUBLES:
+        return marshal.dumps(_compiled(expression, "").input_text(text).all(), 2)  # version 2 shares nothing
+    return f"[{','.join(_compiled(expression, '| tojson').input_text(text))}]".encode()
+
+
+def answer(request: bytes, data: bytes) -> tuple[bytes, bytes]:
     try:
-        return "", "[" + ",".join(_compiled(expression).input_text(data.decode())) + "]"
+        return b"", _results(request[:1], request[1:].decode(), data.decode())
     except _Invalid as error:
-        return f"syntax {error}", ""
+        return f"syntax {error}".encode(), b""
     except UnicodeDecodeError as error:
-        return f"encoding {error}", ""
+        return f"encoding {error}".encode(), b""
     except ValueError as error:
-        return f"runtime {error}", ""
+        return f"runtime {error}".encode(), b""
 
 
 def _end_with_caller(lifeline: int) -> None:
@@ -88,10 +103,11 @@ def main(lifeline: int) -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     _confine(None)
     _end_with_caller(lifeline)
+    gc.disable()  # JSON has no cycles
     while header := requests.read(HEADER.size):
-        expression, data = map(requests.read, HEADER.unpack(header))
+        request, data = map(requests.read, HEADER.unpack(header))
         _confine(len(data))
-        error, results = (part.encode() for part in answer(expression.decode(), data))
+        error, results = answer(request, data)
         _confine(None)
         replies.writelines([HEADER.pack(len(error), len(results)), error, results])
         replies.flush()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
     from .unit import Unit
 
 T = TypeVar("T")
+
+_LARGE_BYTES = 1024 * 1024
+_MAKES_NUMBERS = r"tonumber|fromjson|\d{16}|\d[eE]|\.0+(?!\d)"
+"""jq that could bring in a number of a kind that `fits_doubles` rules out of the data."""
 
 
 def run(expression: str, unit: Unit, timeout: float | None = None) -> list[Any]:
@@ -90,19 +95,21 @@ def _on_document(text: str, found: Document, where: str, timeout: float | None) 
     others = steps[len(keys) :]
     with suppress(Unsure):
         if rest and not others:
-            return _with_libjq(rest, found.at(keys), where, timeout)
+            return _with_libjq(rest, found.at(keys), where, timeout, found)
         if not rest and others == (Step("length"),):
             return [paths.length(found.level(keys))]
         if not rest:
             return paths.follow(others, [document.decode(found.at(keys))])
-    return _with_libjq(text, found.at([]), where, timeout)
+    return _with_libjq(text, found.at([]), where, timeout, found)
 
 
-def _with_libjq(text: str, data: msgspec.Raw | bytes, where: str, timeout: float | None) -> list[Any]:
+def _with_libjq(
+    text: str, data: msgspec.Raw | bytes, where: str, timeout: float | None, whole: Document | None = None
+) -> list[Any]:
     from . import jq_pool
 
+    large = len(data) >= _LARGE_BYTES and not re.search(_MAKES_NUMBERS, text)
     try:
-        results: list[Any] = document.decode(jq_pool.run(text, data, where, timeout))
+        return jq_pool.run(text, data, where, timeout, doubles=bool(large and whole and whole.fits_doubles))
     except msgspec.ValidationError:
         raise QueryError(f"{clip(text, 200)} gives a number too large to hold. Add `| tostring`.") from None
-    return results

@@ -1,5 +1,7 @@
 import json
 import os
+import signal
+import threading
 
 import pandas as pd
 import pytest
@@ -232,3 +234,12 @@ def test_stats_of_nothing(rote):
     assert "No calls yet." in repr(rote("stats"))
     with pytest.raises(RoteError, match="Did you mean latency"):
         rote("stats latncy")
+
+
+def test_an_interrupt_stops_a_query_and_no_later_one(rote):
+    rote("sql select 1")
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        rote("sql select count(*) from range(1000000000000) where hash(range) = 1")
+    assert rows(rote("sql select 1")) == [[1]]

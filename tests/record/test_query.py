@@ -32,6 +32,15 @@ def test_integers_keep_every_digit(number, expression):
     assert query.on_value(expression, {"id": number}) == [number]
 
 
+@pytest.mark.parametrize("number", ["7", "0.25", "1.0", "1e3", "1.5E+30", "1e-7", str(BIG), str(-BIG)])
+def test_a_number_is_the_same_in_a_large_body(number):
+    unit = unit_of(f'{{"n":{number},"t":"{BIG}","pad":"{"x" * 1_100_000}"}}'.encode())
+    assert repr(unit.query("{n}")) == repr({"n": json.loads(number)})
+    assert unit.query("{t}.t | tonumber") == unit.query(f"{{a: {BIG}}}.a") == BIG
+    first, second = unit.query_all("{n} | ., .")
+    assert first is not second
+
+
 def test_neighbouring_ids_are_told_apart():
     unit = unit_of([{"id": BIG}, {"id": BIG + 1}])
     assert unit.query(f"map(select(.id == {BIG + 1}))") == [{"id": BIG + 1}]

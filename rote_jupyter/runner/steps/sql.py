@@ -36,13 +36,13 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
     params = {name: resolver.resolve(template) for name, template in fields.get("params", {}).items()}
     params = {name: None if value is UNSET else value for name, value in params.items()}
     answer = engine.run(query, tables, params, resolver.resolve(fields.get("archives")))
-    body = frames.dump_table(frames.redacted(answer, redactor().known))
+    body = frames.dump_table(answer)
     label = clip(" ".join(redactor().text(query).split()), 80)
     return Computed(body=body, media_type=PARQUET, target="sql", tool=label)
 
 
 def value(unit: Unit) -> Any:
-    return frames.load_frame(unit.content)
+    return unit.to_pandas()
 
 
 def _table(name: str, template: Any, resolver: Resolver) -> pa.Table:
