@@ -1,0 +1,1 @@
+"""Finding flows again, and passing them and their adapters to other people."""
