@@ -90,13 +90,12 @@ def _answer(
     code = [token for token in statement.tokens(sql) if token.kind != "blank"]
     if len(kinds) != 1 or kinds[0] not in _READING or code[0].word not in _READING_WORDS:
         raise SqlError("`sql` runs one query that reads: SELECT, WITH, FROM, PIVOT, DESCRIBE or SUMMARIZE.")
-    shapeless = {name: table for name, table in tables.items() if not table.num_columns}
     for name, table in tables.items():
-        connection.register(name, _stand_in(table, code, tables) if name in shapeless else table)
+        connection.register(name, table if table.num_columns else _stand_in(code, tables))
     return _storable(connection.sql(sql, params=dict(params) or None).to_arrow_table())
 
 
-def _stand_in(empty: pa.Table, code: list[statement.Token], tables: Mapping[str, pa.Table]) -> pa.Table:
+def _stand_in(code: list[statement.Token], tables: Mapping[str, pa.Table]) -> pa.Table:
     """An empty list has no columns, yet a query that worked on a full one must still run.
 
     So it gets, with no rows, each name in the query that could be a column of it.
@@ -111,7 +110,7 @@ def _stand_in(empty: pa.Table, code: list[statement.Token], tables: Mapping[str,
         free = token.name.lower() not in elsewhere or (shared and token.name not in tables)
         if free and token.kind == "name" and following != "(" and previous != "as":
             names[token.name.lower()] = token.name
-    return pa.table({name: pa.nulls(empty.num_rows) for name in list(names.values()) or ["value"]})
+    return pa.table({name: pa.nulls(0) for name in list(names.values()) or ["value"]})
 
 
 def _storable(table: pa.Table) -> pa.Table:
@@ -139,7 +138,7 @@ def _storable_column(column: pa.ChunkedArray) -> Any:
             ],
             pa.duration("us"),
         )
-    if re.search(r"union<|_interval", str(kind)):
+    if re.search(r"union<|_interval|map<(list|struct|map)", str(kind)):
         return pa.array([value if value is None else as_text(plain(value)) for value in column.to_pylist()])
     return column
 
@@ -149,7 +148,7 @@ def _explained(history: History, views: list[str], tables: Mapping[str, pa.Table
     try:
         yield
     except RuntimeError as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # DuckDB wraps it
+        if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
             raise KeyboardInterrupt from None
         raise
     except duckdb.PermissionException:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate, chain
 from types import NoneType
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 
+from ..errors import BadArgument
 from ..record.records import Pivot, Record
 from ..record.table import exact_as_floats
-from ..record.values import as_text
+from ..record.values import as_text, plain
 
 DEEPEST = 24
 """Below this, nested values are JSON text."""
@@ -22,7 +23,8 @@ _WIDEST = 1000
 
 def from_records(rows: list[Record]) -> pa.Table:
     """Objects become structs and arrays lists. A column of mixed kinds is text."""
-    return pa.table(dict(_columns(rows, Pivot(), 0)))
+    columns = dict(_columns(rows, Pivot(), 0))
+    return pa.table(columns or ({"value": pa.nulls(len(rows))} if rows else {}))
 
 
 def _columns(rows: list[Record], pivot: Pivot, depth: int) -> Iterator[tuple[str, pa.Array]]:
@@ -57,19 +59,21 @@ def _nulls(values: list[Any]) -> pa.Array:
 
 def from_frame(frame: Any) -> pa.Table:
     """A DataFrame or Series; a named index gives columns too."""
-    from ..record.values import plain
-
     frame = frame.to_frame("value" if frame.name is None else frame.name) if frame.ndim == 1 else frame
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    arrays = []
-    for _, column in frame.items():
-        json_like = column.dtype == object and {dict, list, int, str} & set(map(type, column))
-        try:
-            arrays.append(_array(plain(column.tolist()), Pivot(), 0) if json_like else pa.array(column))
-        except (pa.ArrowException, msgspec.EncodeError):
-            arrays.append(_array(plain(column.tolist()), Pivot(), 0))
+    arrays = [_from_series(column) for _, column in frame.items()]
     names = [
         "_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in frame
     ]
     return pa.Table.from_arrays(arrays, names)
+
+
+def _from_series(column: Any) -> pa.Array:
+    if column.dtype != object or not {dict, list, int, str} & set(map(type, column)):
+        with suppress(pa.ArrowException):
+            return pa.array(column)
+    try:
+        return _array(plain(column.tolist()), Pivot(), 0)
+    except BadArgument:  # Python objects, in a column that the query may not even read
+        return pa.array(list(map(str, column)), mask=column.isna().to_numpy())

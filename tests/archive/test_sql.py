@@ -243,3 +243,9 @@ def test_an_interrupt_stops_a_query_and_no_later_one(rote):
         timer.start()
         rote("sql select count(*) from range(1000000000000) where hash(range) = 1")
     assert rows(rote("sql select 1")) == [[1]]
+
+
+def test_odd_tables_keep_their_rows():
+    odd = pd.DataFrame({"n": [1, 2], "thing": [object(), None]})
+    assert rows(run_line("sql select sum(n), count(thing) from odd", odd=odd)) == [[3, 1]]
+    assert rows(run_line("sql select count(*) from blank", blank=[{}, {}])) == [[2]]
