@@ -44,7 +44,13 @@ function activate(
     label: (args) => (args.isPalette ? "Crystallize Notebook into a Flow…" : "Crystallize"),
     caption: "Turn this notebook's calls into a flow",
     isEnabled: () => notebooks.currentWidget !== null,
-    execute: () => notebooks.currentWidget && crystallize(notebooks.currentWidget),
+    async execute() {
+      const panel = notebooks.currentWidget;
+      if (panel) {
+        await crystallize(panel);
+        watcherOf(panel).soon();
+      }
+    },
   });
   app.commands.addCommand("rote:show-panel", {
     label: "Show Rote Panel",

@@ -10,7 +10,7 @@ import { Watcher } from "./watcher";
 export class SidePanel extends Widget {
   private watcher: Watcher | null = null;
   private workspace = element("div", "");
-  /** Drawn once for each notebook, so that a running cell never takes away a half-typed search. */
+  /** Drawn apart from the rest, so that a running cell never takes away a half-typed search. */
   private flows = element("div", "");
   private drawings = 0;
 
@@ -42,7 +42,7 @@ export class SidePanel extends Widget {
     }
     const host = hostFor(this.watcher.panel, "panel");
     const parts: [HTMLElement, string][] = [[this.workspace, "overview"]];
-    if (!this.flows.firstChild) {
+    if (!this.flows.querySelector("input")?.value && !this.flows.contains(document.activeElement)) {
       parts.push([this.flows, "flow_search"]);
     }
     for (const [place, ask] of parts) {

@@ -38,7 +38,7 @@ export class Watcher {
   }
 
   /** However many cells run, at most one question is on its way. */
-  private soon(): void {
+  soon(): void {
     this.outdated = true;
     if (!this.asking) {
       this.after(SETTLE_MS);
@@ -51,7 +51,11 @@ export class Watcher {
 
   private async refresh(): Promise<void> {
     [this.timer, this.asking, this.outdated] = [0, true, false];
-    const { stamp = "", badges = {} } = (await this.link.ask({
+    const {
+      error = "",
+      stamp = error,
+      badges = {},
+    } = (await this.link.ask({
       view: "panel",
       ask: "state",
     })) as Partial<State>;
@@ -75,7 +79,7 @@ export class Watcher {
     }
     if (this.outdated) {
       this.after(SETTLE_MS);
-    } else if (stamp && cells.some(({ model }) => (model as CodeCellModel).executionState === "running")) {
+    } else if (!error && cells.some(({ model }) => (model as CodeCellModel).executionState === "running")) {
       this.after(WHILE_RUNNING_MS);
     }
   }

@@ -50,6 +50,7 @@ class Api:
             "GET /repairs": lambda _: Answer(list(self.repairs.values())),
             "POST /repairs": self.create_repair,
             "DELETE /repairs/*": self.cancel_repair,
+            "POST /graphql": graphql,
         }
 
     def answer(self, method: str, path: str, asked: Asked) -> Answer:
@@ -72,6 +73,15 @@ class Api:
         if self.repairs.pop(whole_number("repair_id", id), None) is None:
             raise Refusal(404, f"There is no repair {id}.")
         return Answer(None, 204)
+
+
+def graphql(asked: Asked) -> Answer:
+    from .graphql_api import execute
+
+    body = asked.body if isinstance(asked.body, dict) else {}
+    if not isinstance(body.get("query"), str) or not isinstance(body.get("variables") or {}, dict):
+        raise Refusal(400, "Send a JSON object with a query, and any variables as an object.")
+    return Answer(execute(body["query"], body.get("variables") or None, body.get("operationName")))
 
 
 def known_city(id: str) -> str:

@@ -78,13 +78,17 @@ def weather(city: str) -> list[Record]:
     return days
 
 
+def demand(station: Record, rain_mm: float, weekend: bool) -> float:
+    put_off = CITIES[station["city"]][4] * min(rain_mm / 10, 1)
+    return float(station["rides_per_day"] * (WEEKEND[station["district"]] if weekend else 1) * (1 - put_off))
+
+
 def rides(station: Record) -> list[Record]:
     draw = Random(station["id"])
     days = []
     for number, day in enumerate(weather(station["city"])):
         weekend = dt.date.fromisoformat(day["date"]).weekday() >= 5
-        factor = WEEKEND[station["district"]] if weekend else 1.0
-        factor *= 1 - CITIES[station["city"]][4] * min(day["rain_mm"] / 10, 1)
-        count = round(station["rides_per_day"] * factor * (0.9 + number / 250) * draw.uniform(0.92, 1.08))
+        season = 0.9 + number / 250
+        count = round(demand(station, day["rain_mm"], weekend) * season * draw.uniform(0.92, 1.08))
         days.append({"date": day["date"], "rides": count, "mean_minutes": round(draw.uniform(9, 21), 1)})
     return days

@@ -18,6 +18,8 @@ VIEWS = {
     "record.schema.Shape": "shape.ShapeView",
     "record.dag.Dag": "dag.DagView",
     "reach.probe.Matches": "probe.ProbeView",
+    "crystallize.stages.Crystal": "crystal.CrystalView",
+    "archive.stats.Stats": "stats.StatsView",
     "runner.run.Run": "run.RunView",
     "commands.results.Note": "results.NoteView",
     "commands.results.Listing": "results.ListingView",

@@ -17,7 +17,7 @@ api = demo.start()
 spec, url = api.spec, api.url
 %rote adapter new bikes $spec --base-url $url --token-env ROTE_DEMO_TOKEN"""
 TOKEN = "test"
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -28,7 +28,12 @@ def serving(folder, *words, python=sys.executable, **environment):
     environment["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
     command = [python, "-m", "rote_jupyter", "demo", "--no-browser", "--ip=127.0.0.1", "--port=0"]
     command += [f"--IdentityProvider.token={TOKEN}", "--LabApp.expose_app_in_browser=True"]
-    command += ["--LabApp.extension_manager=readonly", "--LabApp.news_url=None", *words]
+    command += [
+        "--JupyterNotebookApp.expose_app_in_browser=True",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.news_url=None",
+        *words,
+    ]
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     settings = folder / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
     settings.mkdir(parents=True, exist_ok=True)
@@ -50,11 +55,15 @@ def serving(folder, *words, python=sys.executable, **environment):
 class Lab:
     def __init__(self, page, url, folder):
         self.page, self.url, self.notebooks = page, url, folder / "ROTE_HOME" / "demo"
-        self.errors = []
-        page.set_default_timeout(60_000)
+        self.errors, self.excused = [], []
+        page.set_default_timeout(30_000)
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.panel = page.locator("#rote-panel")
+
+    def excuse(self, *texts):
+        """Console errors that are not ours."""
+        self.excused += texts
 
     def write(self, name, *sources):
         kernel = {"name": "python3", "display_name": "Python 3"}

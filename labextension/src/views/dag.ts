@@ -4,7 +4,7 @@ import { button, complain, copy, element, Host } from "./host";
 
 const MAX_HEIGHT = 460;
 /** Below this scale labels cannot be read, so a large graph opens on its start instead of whole. */
-const READABLE = 0.55;
+const READABLE = 0.62;
 const DRAG_PIXELS = 4;
 const ARROWS: Record<string, [number, number]> = {
   ArrowLeft: [60, 0],

@@ -34,7 +34,7 @@ export function mount(root: HTMLElement, html: string, host: Host): void {
 class View {
   /** The latest question for each place, so that a slow reply never covers a newer one. */
   private latest = new WeakMap<Element, Question>();
-  private timer = 0;
+  private timers = new WeakMap<Element, number>();
 
   constructor(private host: Host) {}
 
@@ -81,8 +81,11 @@ class View {
 
   edit(form: HTMLFormElement | null, delay: number): void {
     if (form?.dataset.ask) {
-      clearTimeout(this.timer);
-      this.timer = window.setTimeout(() => this.ask(form), delay);
+      clearTimeout(this.timers.get(form));
+      this.timers.set(
+        form,
+        window.setTimeout(() => this.ask(form), delay),
+      );
     }
   }
 
@@ -110,6 +113,7 @@ class View {
   }
 
   private async ask(asker: HTMLElement): Promise<void> {
+    clearTimeout(this.timers.get(asker.closest("form") ?? asker)); // this question has the newer fields
     const question: Question = JSON.parse(asker.dataset.ask!);
     const form = asker instanceof HTMLButtonElement && "sendForm" in asker.dataset ? asker.form : asker;
     if (form instanceof HTMLFormElement) {
@@ -126,16 +130,16 @@ class View {
     place.ariaBusy = null;
     complain(place, reply.error);
     if (reply.html !== undefined) {
-      const hadFocus = place.contains(document.activeElement);
+      const focused = place.contains(document.activeElement) ? identity(document.activeElement!) : null;
       const holder = into ? place : document.createElement("div");
       this.fill(holder, reply.html);
-      const same = asker.dataset.focus && `[data-focus="${asker.dataset.focus}"]:enabled`;
-      const next = (same && holder.querySelector(same)) || holder.querySelector("button:enabled");
+      const controls = [...holder.querySelectorAll<HTMLElement>(":is(button, input):enabled")];
+      const next = controls.find((control) => identity(control) === focused) ?? controls[0];
       if (!into) {
         place.replaceWith(...holder.childNodes);
       }
-      if (hadFocus) {
-        (next as HTMLElement | null)?.focus({ preventScroll: true });
+      if (focused !== null) {
+        next?.focus({ preventScroll: true });
       }
     }
     if (reply.rerun) {
@@ -147,4 +151,9 @@ class View {
 /** The first match inside the closest ancestor that holds one. */
 function nearest(from: Element, selector: string): Element {
   return from.querySelector(selector) ?? nearest(from.parentElement!, selector);
+}
+
+/** Tells a control from its neighbours, so that the keyboard keeps its place when they are drawn again. */
+function identity(control: Element): string {
+  return ["title", "name", "value"].map((name) => control.getAttribute(name)).join();
 }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import msgspec
 
 from ...commands.dispatch import run
@@ -21,6 +23,15 @@ class ConfirmationView(View):
             return msgspec.json.format(body, indent=2)
         except msgspec.DecodeError:
             return body
+
+    @property
+    def requests(self) -> list[dict[str, Any]]:
+        requests: list[dict[str, Any]] = getattr(self.value, "previews", self.value.details["requests"])
+        return requests
+
+    def ask_requests(self, start: int) -> Reply:
+        """Uncut, unlike the card's own first few."""
+        return self.reply("requests.html", start=start, count=20, room=1_000_000)
 
     def ask_confirm(self) -> Reply:
         run(self.session, ["guard", "confirm", self.value.details["nonce_token"]])

@@ -15,7 +15,7 @@ from .layout import place
 FOLD_FROM = 5
 """This many like calls on the same inputs are drawn as one."""
 MAX_NODES, MAX_EDGES = 1500, 4000
-HEIGHT, MARGIN = 46, 14
+MARGIN = 14
 LETTER = 6.3
 """The width of a letter in labels, which are monospaced so that it is known."""
 
@@ -40,6 +40,7 @@ class Drawing(NamedTuple):
     boxes: list[Box]
     curves: list[Curve]
     box_width: int
+    box_height: int
     width: int
     height: int
 
@@ -86,25 +87,30 @@ def latest(dag: Dag) -> Dag:
 
 
 def draw(dag: Dag, *, downward: bool = False) -> Drawing:
-    """Left to right suits a notebook's width, and `downward` a side panel's."""
+    """Left to right suits a notebook's width, and `downward`, with boxes of one line, a side panel's."""
     layers = [[node.id for node in layer] for layer in dag.layers()]
     depth = {id: number for number, layer in enumerate(layers) for id in layer}
-    longest = max((max(len(n.label), len(n.id) + len(n.name or "") + 8) for n in dag.nodes), default=0)
-    width = round(min(max(longest, 18), 20 if downward else 26) * LETTER) + 23
-    length, breadth = (HEIGHT, width) if downward else (width, HEIGHT)
-    layout = place(layers, [(edge.source, edge.target) for edge in dag.edges], breadth + 16, 18)
-    labels = [clip(edge.label, 22) for edge in dag.edges]
-    gaps = [52.0] * len(layers)
+    title = max((len(f"{node.id} {node.name or ''}") for node in dag.nodes), default=0)
+    longest = max([title + 8, *(len(node.label) for node in dag.nodes)])
+    letters = min(max(title, 7), 13) if downward else min(max(longest, 18), 26)
+    width, height = round(letters * LETTER) + 23, 26 if downward else 46
+    length, breadth = (height, width) if downward else (width, height)
+    layout = place(
+        layers, [(edge.source, edge.target) for edge in dag.edges], breadth + (8 if downward else 16), 18
+    )
+    labels = [_label(edge.label, letters + 3 if downward else 22) for edge in dag.edges]
+    gaps = [48.0 if downward else 52.0] * len(layers)
     for edge, label in zip(dag.edges, labels, strict=True):
         if not downward:
-            gaps[depth[edge.target] - 1] = max(gaps[depth[edge.target] - 1], len(label) * LETTER + 36)
+            gaps[depth[edge.target] - 1] = max(gaps[depth[edge.target] - 1], len(label) * LETTER * 1.15 + 40)
     starts = list(accumulate((length + gap for gap in gaps[:-1]), initial=float(MARGIN)))
 
     def point(along: float, across: float) -> tuple[int, int]:
         x, y = round(along), round(across + MARGIN / 2)
         return (y, x) if downward else (x, y)
 
-    curves, taken = [], set[tuple[int, int]]()
+    curves = []
+    taken: dict[int, list[tuple[Point, Point]]] = defaultdict(list)
     for edge, route, label in zip(dag.edges, layout.routes, labels, strict=True):
         crossed = [depth[edge.source] + step for step in range(len(route) - 1)] + [depth[edge.target]]
         hops = [
@@ -119,19 +125,30 @@ def draw(dag: Dag, *, downward: bool = False) -> Drawing:
                 path += "L{},{}C{},{} {},{} {},{}".format(*bend)
             elif end is hops[-1][1]:
                 path += "L{},{}".format(*point(*end))
-        spot = _free_spot(hops[-1], taken, 120 if downward else 13) if label else hops[-1][1]
+        size = (11, len(label) * LETTER) if downward else (len(label) * LETTER, 11)
+        spot = _free_spot(hops[-1], size, taken[depth[edge.target]]) if label else hops[-1][1]
         curves.append(Curve(edge, path, label, *point(*spot)))
     boxes = [Box(n, *point(starts[depth[n.id]], layout.across[n.id] - breadth / 2)) for n in dag.nodes]
-    return Drawing(boxes, curves, width, *point(starts[-1] + length + MARGIN, layout.breadth + MARGIN / 2))
+    return Drawing(
+        boxes, curves, width, height, *point(starts[-1] + length + MARGIN, layout.breadth + MARGIN / 2)
+    )
 
 
-def _free_spot(hop: tuple[Point, Point], taken: set[tuple[int, int]], room: int) -> Point:
-    """A point on the curve for its label: the middle, unless another label is there."""
+def _label(fields: str, letters: int) -> str:
+    """A path's end says most. `.` is the whole value, which the edge itself says."""
+    return "" if fields == "." else fields if len(fields) <= letters else "…" + fields[1 - letters :]
+
+
+def _free_spot(hop: tuple[Point, Point], size: Point, taken: list[tuple[Point, Point]]) -> Point:
+    """A point on the curve for a label of `size`, clear if it can be of those last put in the same gap."""
     (along, across), (end_along, end_across) = hop
-    for t in (0.5, 0.66, 0.34, 0.5):
+    for t in (0.6, 0.8, 0.35, 0.15, 0.6):
         at = across + (end_across - across) * t * t * (3 - 2 * t)
         spot = along + (end_along - along) * (1.5 * t * (1 - t) + t**3), at
-        if (cell := (round(end_along), round(at / room))) not in taken:
+        if all(
+            any(abs(spot[n] - other[n]) > (size[n] + its[n]) / 2 for n in (0, 1))
+            for other, its in taken[-30:]
+        ):
             break
-    taken.add(cell)
+    taken.append((spot, size))
     return spot

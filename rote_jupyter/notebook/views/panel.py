@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ... import home
 from ...commands.dispatch import run
 from ...record.dag import Dag, Node
 from .base import Fields, Reply, View, quoted
@@ -46,13 +48,21 @@ class PanelView(GraphView):
         for node in self.dag.nodes:
             if node.cell and node.state != "superseded":
                 by_cell[node.cell].append(node)
-        stamp = hash(
-            (repr([(n.id, n.state) for n in self.dag.nodes]), self.dag.title, self.saved, repr(self.adapters))
-        )
-        return {"stamp": str(stamp), "badges": {cell: _badge(nodes) for cell, nodes in by_cell.items()}}
+        stale = self.session.host.stale_cells() if self.session.opened else ()
+        badges = {cell: {"text": "stale", "state": "stale"} for cell in stale}
+        badges |= {cell: _badge(nodes, cell in stale) for cell, nodes in by_cell.items()}
+        states = [(node.id, node.state) for node in self.dag.nodes]
+        stamp = hash(repr((self.dag.title, states, self.saved, self.adapters.rows, _flows_written())))
+        return {"stamp": str(stamp), "badges": badges}
 
     def ask_overview(self) -> Reply:
         return self.reply("panel.html", units=self.dag.nodes[-LISTED:])
+
+    def ask_crystallize(self) -> Reply:
+        from .crystal import Start, open_dialog
+
+        notebook = self.session.workspace.fact("notebook") or self.session.name
+        return open_dialog(self.session, Start(home.slug(Path(notebook).stem).lower()))
 
     def ask_flow_search(self) -> Reply:
         return self.reply("flow_search.html", **self._flows(""))
@@ -75,10 +85,15 @@ def current(dag: Dag) -> Dag:
     return Dag(dag.title, [n for n in dag.nodes if n.id in kept], [e for e in dag.edges if e.target in kept])
 
 
-def _badge(nodes: list[Node]) -> dict[str, str]:
+def _flows_written() -> int:
+    """Changes when a flow is added or removed, at the cost of one `stat` for each vendor."""
+    return max((path.stat().st_mtime_ns for path in home.root().glob("flows/*")), default=0)
+
+
+def _badge(nodes: list[Node], stale: bool) -> dict[str, str]:
     """A failure counts only while it is the cell's latest word."""
     nodes = [node for node in nodes[:-1] if node.state != "failed"] + nodes[-1:]
-    state = min((node.state for node in nodes), key=_WORST_FIRST.index)
+    state = min(["stale" if stale else "ok", *(node.state for node in nodes)], key=_WORST_FIRST.index)
     ids = [node.id for node in nodes]
     text = " ".join(ids) if len(ids) <= 3 else f"{ids[0]} … {ids[-1]}"
     return {"text": text if state == "ok" else f"{text} {state}", "state": state}

@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkrote_jupyter=self.rspackChunkrote_jupyter||[]).push([[266],{390(e,r,t){var o=t(601),a=t.n(o),n=t(314),i=(t.n(n))()(a());i.push([e.id,`/* What a static output needs. Colours are mixed with the text's own, so that they suit any theme. */
+"use strict";(self.rspackChunkrote_jupyter=self.rspackChunkrote_jupyter||[]).push([[266],{390(e,r,o){var t=o(601),a=o.n(t),n=o(314),i=(o.n(n))()(a());i.push([e.id,`/* What a static output needs. Colours are mixed with the text's own, so that they suit any theme. */
 .rote{--fg:var(--jp-ui-font-color0,currentColor);--line:#8884;--soft:#8881;
   --quiet:color-mix(in srgb,var(--fg) 62%,#0000);
   --mono:12px/1.65 var(--jp-code-font-family,ui-monospace,monospace);
@@ -33,6 +33,8 @@
 .rote-sections{display:grid;gap:8px}
 .rote-kids{margin-left:4px;padding-left:12px;border-left:1px solid var(--line)}
 .rote-tree>div,.rote-kids>div{padding-left:13px}
+.rote-key::after{content:":";color:var(--quiet)}
+.rote summary::marker{color:var(--quiet)}
 .rote summary{cursor:pointer}
 .rote .rote-pane>pre{padding:7px 12px!important}
 .rote-image{max-width:calc(100% - 24px);max-height:380px;margin:12px}
@@ -45,14 +47,15 @@
 .rote .rote-table thead{background:var(--soft);border:0}
 .rote .rote-table tbody tr{border-top:1px solid #8882}
 .rote .rote-right{text-align:right!important}
-.rote-index{width:1%}
+.rote-data tr::after{content:"";display:table-cell;width:100%}
 .rote .rote-pairs :is(th,td){font:var(--mono);padding:0 16px 0 0;vertical-align:top;overflow-wrap:anywhere}
 .rote .rote-pairs th{white-space:nowrap;opacity:.7}
 .rote-held{border-color:#cf7c00}
 .rote-probe details+details{border-top:1px solid var(--line)}
 .rote-probe summary::before{content:"▸";color:var(--quiet)}
 .rote-probe [open]>summary::before{content:"▾"}
-`,""]),t.d(r,{},{A:i})},534(e,r,t){var o=t(601),a=t.n(o),n=t(314),i=(t.n(n))()(a());i.push([e.id,`/* What only a live view needs, on top of card.css. */
+.rote summary.rote-line{padding-top:6px}
+`,""]),o.d(r,{},{A:i})},534(e,r,o){var t=o(601),a=o.n(t),n=o(314),i=(o.n(n))()(a());i.push([e.id,`/* What only a live view needs, on top of card.css. */
 .rote-live {
   --accent: var(--jp-brand-color1, #2f7de1);
   width: 100%;
@@ -146,6 +149,9 @@
   align-items: center;
   justify-content: space-between;
   padding: 0 8px 0 4px;
+}
+.rote-notice + .rote-bar {
+  padding-top: 4px;
 }
 .rote-bar [role="tablist"] {
   display: flex;
@@ -286,7 +292,66 @@
 .rote-fields label {
   font: var(--mono);
 }
-`,""]),t.d(r,{},{A:i})},646(e,r,t){var o=t(601),a=t.n(o),n=t(314),i=t.n(n),p=t(390),d=t(534),s=i()(a());s.i(p.A),s.i(d.A),s.push([e.id,`/* The views' own styles ship with the Python package, since static outputs and ipywidgets use them too. */
+
+/* Crystallizing */
+.rote .rote-source pre {
+  padding: 8px 12px !important;
+  white-space: pre;
+}
+.rote-source {
+  overflow: auto;
+}
+.rote-source :is(.k, .kn, .kc, .kd, .ow) {
+  color: color-mix(in srgb, #9560e0 75%, var(--fg));
+}
+.rote-source :is(.s1, .s2, .sd, .sb) {
+  color: color-mix(in srgb, #249a58 60%, var(--fg));
+}
+.rote-source :is(.nf, .nt, .mi, .mf) {
+  color: color-mix(in srgb, #2f7de1 75%, var(--fg));
+}
+.rote-source :is(.c1, .ch, .cm) {
+  color: var(--quiet);
+}
+.rote-basics {
+  display: grid;
+  grid-template-columns: 1fr 1fr 2fr auto;
+  gap: 12px;
+  align-items: end;
+  margin-bottom: 10px;
+  font-size: 12px;
+}
+.rote-choice {
+  display: flex;
+  gap: 6px;
+  align-items: center;
+  min-height: 24px;
+}
+.rote-choice input {
+  margin: 0;
+  accent-color: #1f6fd0;
+}
+.rote-outcome {
+  min-height: min(52vh, 480px);
+}
+.rote-halves {
+  display: grid;
+  grid-template: min(52vh, 480px) / minmax(200px, 1fr) minmax(0, 2.4fr);
+  gap: 16px;
+}
+.rote .rote-halves > * {
+  overflow: auto;
+}
+.rote-live .rote-choices h6 {
+  margin: 12px 0 2px;
+}
+.rote .rote-choices .rote-line {
+  padding: 0;
+}
+.rote .rote-card > .rote-code:first-child {
+  border: 0;
+}
+`,""]),o.d(r,{},{A:i})},646(e,r,o){var t=o(601),a=o.n(t),n=o(314),i=o.n(n),p=o(390),s=o(534),d=i()(a());d.i(p.A),d.i(s.A),d.push([e.id,`/* The views' own styles ship with the Python package, since static outputs and ipywidgets use them too. */
 
 #rote-panel {
   overflow: hidden auto;
@@ -315,6 +380,9 @@
   margin: 0;
   border-width: 1px 0 0;
   border-radius: 0;
+}
+#rote-panel .rote-caption {
+  visibility: hidden;
 }
 #rote-panel [data-section] > form {
   margin: 0 12px 6px;
@@ -369,6 +437,10 @@
 .jp-Cell[data-rote-state="failed"] .jp-InputArea::after {
   --hue: #e5484d;
 }
+/* A cell's provenance rides on an output with no text, which would leave a gap. */
+.jp-Cell[data-rote-state] .jp-OutputArea-child:has(.jp-RenderedText > pre:empty) {
+  display: none;
+}
 /* Typing must not run under the badge. */
 .jp-Cell[data-rote-state] .jp-InputArea:focus-within::after {
   display: none;
@@ -381,4 +453,4 @@
   padding: 16px 20px 12px;
   border-radius: 10px;
 }
-`,""]),t.d(r,{},{A:s})},314(e){e.exports=function(e){var r=[];return r.toString=function(){return this.map(function(r){var t="",o=void 0!==r[5];return r[4]&&(t+="@supports (".concat(r[4],") {")),r[2]&&(t+="@media ".concat(r[2]," {")),o&&(t+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),t+=e(r),o&&(t+="}"),r[2]&&(t+="}"),r[4]&&(t+="}"),t}).join("")},r.i=function(e,t,o,a,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(o)for(var p=0;p<this.length;p++){var d=this[p][0];null!=d&&(i[d]=!0)}for(var s=0;s<e.length;s++){var l=[].concat(e[s]);o&&i[l[0]]||(void 0!==n&&(void 0===l[5]||(l[1]="@layer".concat(l[5].length>0?" ".concat(l[5]):""," {").concat(l[1],"}")),l[5]=n),t&&(l[2]&&(l[1]="@media ".concat(l[2]," {").concat(l[1],"}")),l[2]=t),a&&(l[4]?(l[1]="@supports (".concat(l[4],") {").concat(l[1],"}"),l[4]=a):l[4]="".concat(a)),r.push(l))}},r}},601(e){e.exports=function(e){return e[1]}},665(e,r,t){t.r(r);var o=t(72),a=t.n(o),n=t(825),i=t.n(n),p=t(659),d=t.n(p),s=t(56),l=t.n(s),c=t(540),u=t.n(c),x=t(113),f=t.n(x),g=t(646),h={};h.styleTagTransform=f(),h.setAttributes=l(),h.insert=d().bind(null,"head"),h.domAPI=i(),h.insertStyleElement=u(),a()(g.A,h);let v=g.A&&g.A.locals?g.A.locals:void 0;t.d(r,{},{default:v})},72(e){var r=[];function t(e){for(var t=-1,o=0;o<r.length;o++)if(r[o].identifier===e){t=o;break}return t}function o(e,o){for(var a={},n=[],i=0;i<e.length;i++){var p=e[i],d=o.base?p[0]+o.base:p[0],s=a[d]||0,l="".concat(d," ").concat(s);a[d]=s+1;var c=t(l),u={css:p[1],media:p[2],sourceMap:p[3],supports:p[4],layer:p[5]};if(-1!==c)r[c].references++,r[c].updater(u);else{var x=function(e,r){var t=r.domAPI(r);return t.update(e),function(r){r?(r.css!==e.css||r.media!==e.media||r.sourceMap!==e.sourceMap||r.supports!==e.supports||r.layer!==e.layer)&&t.update(e=r):t.remove()}}(u,o);o.byIndex=i,r.splice(i,0,{identifier:l,updater:x,references:1})}n.push(l)}return n}e.exports=function(e,a){var n=o(e=e||[],a=a||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var p=t(n[i]);r[p].references--}for(var d=o(e,a),s=0;s<n.length;s++){var l=t(n[s]);0===r[l].references&&(r[l].updater(),r.splice(l,1))}n=d}}},659(e){var r={};e.exports=function(e,t){var o=function(e){if(void 0===r[e]){var t=document.querySelector(e);if(window.HTMLIFrameElement&&t instanceof window.HTMLIFrameElement)try{t=t.contentDocument.head}catch(e){t=null}r[e]=t}return r[e]}(e);if(!o)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");o.appendChild(t)}},540(e){e.exports=function(e){var r=document.createElement("style");return e.setAttributes(r,e.attributes),e.insert(r,e.options),r}},56(e,r,t){e.exports=function(e){var r=t.nc;r&&e.setAttribute("nonce",r)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=e.insertStyleElement(e);return{update:function(t){var o,a,n;o="",t.supports&&(o+="@supports (".concat(t.supports,") {")),t.media&&(o+="@media ".concat(t.media," {")),(a=void 0!==t.layer)&&(o+="@layer".concat(t.layer.length>0?" ".concat(t.layer):""," {")),o+=t.css,a&&(o+="}"),t.media&&(o+="}"),t.supports&&(o+="}"),(n=t.sourceMap)&&"u">typeof btoa&&(o+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(o,r,e.options)},remove:function(){var e;null===(e=r).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,r){if(r.styleSheet)r.styleSheet.cssText=e;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(e))}}}}]);
+`,""]),o.d(r,{},{A:d})},314(e){e.exports=function(e){var r=[];return r.toString=function(){return this.map(function(r){var o="",t=void 0!==r[5];return r[4]&&(o+="@supports (".concat(r[4],") {")),r[2]&&(o+="@media ".concat(r[2]," {")),t&&(o+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),o+=e(r),t&&(o+="}"),r[2]&&(o+="}"),r[4]&&(o+="}"),o}).join("")},r.i=function(e,o,t,a,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(t)for(var p=0;p<this.length;p++){var s=this[p][0];null!=s&&(i[s]=!0)}for(var d=0;d<e.length;d++){var l=[].concat(e[d]);t&&i[l[0]]||(void 0!==n&&(void 0===l[5]||(l[1]="@layer".concat(l[5].length>0?" ".concat(l[5]):""," {").concat(l[1],"}")),l[5]=n),o&&(l[2]&&(l[1]="@media ".concat(l[2]," {").concat(l[1],"}")),l[2]=o),a&&(l[4]?(l[1]="@supports (".concat(l[4],") {").concat(l[1],"}"),l[4]=a):l[4]="".concat(a)),r.push(l))}},r}},601(e){e.exports=function(e){return e[1]}},665(e,r,o){o.r(r);var t=o(72),a=o.n(t),n=o(825),i=o.n(n),p=o(659),s=o.n(p),d=o(56),l=o.n(d),c=o(540),u=o.n(c),x=o(113),f=o.n(x),g=o(646),h={};h.styleTagTransform=f(),h.setAttributes=l(),h.insert=s().bind(null,"head"),h.domAPI=i(),h.insertStyleElement=u(),a()(g.A,h);let m=g.A&&g.A.locals?g.A.locals:void 0;o.d(r,{},{default:m})},72(e){var r=[];function o(e){for(var o=-1,t=0;t<r.length;t++)if(r[t].identifier===e){o=t;break}return o}function t(e,t){for(var a={},n=[],i=0;i<e.length;i++){var p=e[i],s=t.base?p[0]+t.base:p[0],d=a[s]||0,l="".concat(s," ").concat(d);a[s]=d+1;var c=o(l),u={css:p[1],media:p[2],sourceMap:p[3],supports:p[4],layer:p[5]};if(-1!==c)r[c].references++,r[c].updater(u);else{var x=function(e,r){var o=r.domAPI(r);return o.update(e),function(r){r?(r.css!==e.css||r.media!==e.media||r.sourceMap!==e.sourceMap||r.supports!==e.supports||r.layer!==e.layer)&&o.update(e=r):o.remove()}}(u,t);t.byIndex=i,r.splice(i,0,{identifier:l,updater:x,references:1})}n.push(l)}return n}e.exports=function(e,a){var n=t(e=e||[],a=a||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var p=o(n[i]);r[p].references--}for(var s=t(e,a),d=0;d<n.length;d++){var l=o(n[d]);0===r[l].references&&(r[l].updater(),r.splice(l,1))}n=s}}},659(e){var r={};e.exports=function(e,o){var t=function(e){if(void 0===r[e]){var o=document.querySelector(e);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(e){o=null}r[e]=o}return r[e]}(e);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(o)}},540(e){e.exports=function(e){var r=document.createElement("style");return e.setAttributes(r,e.attributes),e.insert(r,e.options),r}},56(e,r,o){e.exports=function(e){var r=o.nc;r&&e.setAttribute("nonce",r)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=e.insertStyleElement(e);return{update:function(o){var t,a,n;t="",o.supports&&(t+="@supports (".concat(o.supports,") {")),o.media&&(t+="@media ".concat(o.media," {")),(a=void 0!==o.layer)&&(t+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),t+=o.css,a&&(t+="}"),o.media&&(t+="}"),o.supports&&(t+="}"),(n=o.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(t,r,e.options)},remove:function(){var e;null===(e=r).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,r){if(r.styleSheet)r.styleSheet.cssText=e;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(e))}}}}]);
