@@ -86,8 +86,10 @@ def update(
     Settings that you do not give are kept; see `adapter new` for them. --rate-limit none lifts the limit.
     A flow that is pinned to a changed operation then stops, and says how it changed.
     """
+    from ..govern import consent
     from ..reach import adapters, installer, manifest, security, specs
 
+    consent.require_adapter(adapters.folder(id))
     before, folder = _current(id), adapters.folder(id)
     if not (folder / "manifest.json").exists():
         adapters.load(id)
@@ -105,8 +107,10 @@ def update(
 @command("adapter diff")
 def diff(session: Session, id: str, spec: str | None = None) -> Changes:
     """List the operations that `adapter update` would add, remove and change. Nothing is installed."""
+    from ..govern import consent
     from ..reach import adapters, changes
 
+    consent.require_adapter(adapters.folder(id))
     return changes.pending(adapters.load(id), spec and str(spec), _secrets())
 
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import count
 
+from msgspec.structs import replace
+
 from .. import home
 from ..errors import BadArgument, UsageError
 from ..reach.base import Request, Response
+from ..reach.joining import records
 
 MAX_PAGES = 1000
 
@@ -28,13 +31,13 @@ def fetch_all(
         if response.error is not None:
             again = f" Run it again to go on from page {number}." if bodies else ""
             return _failed(response, f"Page {number} failed: {response.error.rstrip('.')}.{again}")
-        repeated = bool(bodies) and response.body == bodies[-1]
-        bodies.append(response.body)
-        progress(number)
+        repeated = bool(bodies) and _same_records(response.body, bodies[-1])
+        if repeated and not request.may_repeat:
+            return _failed(response, f"Page {number} repeats page {number - 1}. {_BY_HAND}")
+        bodies += [] if repeated else [response.body]
+        progress(len(bodies))
         try:
             following = request.page_after(response)
-            if repeated and _has_records(response.body):
-                return _failed(response, f"Page {number} repeats page {number - 1}. {_BY_HAND}")
             if following is None:
                 return _whole(first, response, bodies)
         except BadArgument as error:
@@ -54,10 +57,10 @@ def fetch_all(
 _BY_HAND = "If the API pages in another way, say how with --paging."
 
 
-def _has_records(body: bytes) -> bool:
-    from ..reach.joining import records
-
-    return bool(records(body, None))
+def _same_records(page: bytes, before: bytes) -> bool:
+    """An envelope may differ, by a timestamp say, where the server has ignored the paging argument."""
+    found = records(page, None)
+    return bool(found) and found == records(before, None)
 
 
 def _whole(first: Request, last: Response, bodies: list[bytes]) -> Response:
@@ -72,6 +75,4 @@ def _whole(first: Request, last: Response, bodies: list[bytes]) -> Response:
 
 
 def _failed(response: Response, error: str) -> Response:
-    from msgspec.structs import replace
-
     return replace(response, error=error)

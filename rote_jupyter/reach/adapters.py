@@ -184,7 +184,9 @@ def load(id: str) -> Adapter:
         found = os.stat(file)
     except OSError:
         name, names = Path(file).parent.name, ids()
-        hint = suggest(name, names) or f" Make it with: adapter new {name} SPEC"
+        hint = (
+            suggest(name, names) or f" Make it with `adapter new {name} SPEC`, or try `adapter pull {name}`."
+        )
         raise NotFound(f"There is no adapter {name!r}.{hint}") from None
     version = found.st_ino, found.st_mtime_ns, found.st_size
     if known is None or known[1] != version:
@@ -225,4 +227,6 @@ def install(
 
     options = specs.Options(base_url, security.configure(token_env, auth), server_variables or {}, secrets)
     installer.install(folder(id), os.fspath(spec), spec_type, options, rate_limit)
+    for mark in installer.PULLED:  # it is now the user's own
+        (folder(id) / mark).unlink(missing_ok=True)
     return load(id)

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from ..errors import FlowError, suggest
+from ..errors import BadArgument, FlowError, suggest
 from ..record.entry import Effect, Headers
 
 
@@ -70,6 +70,8 @@ class Request(Struct, kw_only=True):
     """The `params` as the tool's schema typed them, under the names that the caller used."""
     paged_by_hand: bool = False
     """The caller gave a paging argument, so knows that this is one page."""
+    may_repeat: bool = False
+    """This page may turn out to be the one before it again, and is then left out."""
 
     def send(self, secrets: Secrets) -> Response:
         """A failure to connect or to finish is a `Response` with an `error`, so that it is recorded."""
@@ -105,7 +107,10 @@ def prepare(kind: str, fields: dict[str, Any], setting: Setting) -> Request:
         if kind.replace(".", "_") not in known:
             raise FlowError(f"There is no step type {kind!r}.{suggest(kind, known)}")
         _types[kind] = import_module(f"{__package__}.types.{kind.replace('.', '_')}").prepare
-    return _types[kind](fields, setting)
+    try:
+        return _types[kind](fields, setting)
+    except UnicodeEncodeError:
+        raise BadArgument("An argument holds text that is not valid Unicode. Nothing was sent.") from None
 
 
 def step_types() -> list[str]:

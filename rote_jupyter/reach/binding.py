@@ -86,7 +86,11 @@ class Signature:
         values, missing = [], []
         for found in self.tool.operation.parameters:
             value = given.pop((found.location, found.name), (found, None))[1]
-            if value is None and found.required and found.name.lower() not in supplied:
+            if (
+                value is None
+                and found.required
+                and (found.location == "path" or found.name.lower() not in supplied)
+            ):
                 value = self._implied(found)
                 missing += [found] * (value is None)
             if value is not None:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-import httpx
 import msgspec
 
 from ..errors import BadArgument
@@ -153,6 +152,8 @@ def _parts(media: Body, name: str, value: Any, schemas: Schemas) -> Iterator[Par
 
 
 def _multipart(kind: str, parts: list[Part]) -> tuple[str, bytes]:
+    import httpx
+
     mark = boundary([content for _, (_, content, _) in parts])
     parts.sort(key=lambda part: part[1][0] is not None)  # servers that stream a file want its fields first
     headers = {"Content-Type": f"multipart/form-data; boundary={mark}"}

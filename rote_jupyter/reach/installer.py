@@ -24,6 +24,8 @@ from .manifest import Manifest, Statistics
 from .specs import Options, Source, Spec
 
 KEPT_VERSIONS = 5
+PULLED = (".awaiting-consent.json", ".pulled.json")
+"""The marks on an adapter that came from a registry."""
 
 
 def install(
@@ -36,7 +38,8 @@ def install(
     source = specs.fetch(location, spec_type, options)
     digest = hashlib.sha256(source.data)
     digest.update(msgspec.json.encode([__version__, source.location, options.base_url, options.variables]))
-    old, others = _existing(folder)
+    # A pulled manifest's digest is only its publisher's word for what the files beside it were made from.
+    old = None if (folder / PULLED[-1]).exists() else _existing(folder)[0]
     if old and old.source_digest == digest.hexdigest() and spec_type == old.asked_type:
         new, files = replace(old, auth=security.with_schemes(options.auth, old.auth.schemes)), {}
     else:
@@ -46,13 +49,16 @@ def install(
         new.source_digest = "" if spec.other_files else digest.hexdigest()
         files = {"spec.json": spec.original or source.as_json(), "tools.json": compiled.data}
         files["capabilities.json"] = _capabilities(spec)
+    place(folder, new, files, rate_limit)
+
+
+def place(folder: Path, new: Manifest, files: dict[str, bytes], rate_limit: str | None = None) -> None:
+    """Put an adapter's files in place, then its manifest, with the settings that its owner had made."""
     with _locked(folder):
         old, others = _existing(folder, whole=False)
         if old:
-            new.sensitivity_tier, new.rate_limit, new.disabled = (
-                old.sensitivity_tier,
-                old.rate_limit,
-                old.disabled,
+            new = replace(
+                new, sensitivity_tier=old.sensitivity_tier, rate_limit=old.rate_limit, disabled=old.disabled
             )
             if files and old.fingerprint != new.fingerprint:
                 _keep(folder, old.fingerprint)
@@ -123,8 +129,7 @@ def _manifest(
 
 
 def _checked_base(url: str) -> str:
-    address = urls.parsed(url.strip())
-    if address.userinfo or address.query or address.fragment:
+    if urls.parsed(url.strip()).userinfo or "?" in url or "#" in url:
         raise UsageError("--base-url takes no password, query or fragment. Name a secret with --token-env.")
     return url.strip()
 

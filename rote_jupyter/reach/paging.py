@@ -46,7 +46,7 @@ _REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.I)
 
 
 class Pager(Struct, frozen=True, forbid_unknown_fields=True):
-    """What is known about an operation's paging before any response."""
+    """What is known about a request's paging before its response."""
 
     declared: tuple[str, ...] | None = None
     """The arguments that the spec declares; None when there is no spec."""
@@ -54,6 +54,12 @@ class Pager(Struct, frozen=True, forbid_unknown_fields=True):
     """Those of them that go in a JSON body."""
     size: int | None = None
     """The page size that the spec gives as its default."""
+    first: int | None = None
+    """The number of the first page, if the spec says."""
+    pointed: bool = False
+    """The API names each next page, so where it names none there is none."""
+    seen: int = 0
+    """Records on the pages before this one."""
     param: str | None = None
     """Given by hand, as are the rest: the argument that selects a page."""
     next: str | None = None
@@ -65,9 +71,14 @@ class Pager(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Turn(NamedTuple):
+    """A link to follow, or an argument to set. With neither, there is more but no telling how to get it."""
+
     link: str | None = None
     name: str = ""
     value: Any = None
+    counted: int = 0
+    """The records on this page, if the next was worked out from them and not named by the server."""
+    may_repeat: bool = False
 
 
 def by_hand(names: Iterable[str]) -> bool:
@@ -77,6 +88,10 @@ def by_hand(names: Iterable[str]) -> bool:
 def in_document(text: str) -> bool:
     """Whether GraphQL text sets a page's size or place."""
     return re.search(r"[(,\s](first|last|after|before)\s*:\s*[\d\"]", text) is not None
+
+
+def is_number(name: str) -> bool:
+    return fold(name) in _NUMBERS
 
 
 def is_size(name: str) -> bool:
@@ -118,7 +133,7 @@ def turn(request: Request, pager: Pager, response: Response, *, exhaust: bool) -
 
 def _from_body(request: Request, pager: Pager, body: bytes, exhaust: bool) -> Turn | None:
     top = members(body)
-    counted = (exhaust or pager.size) and _argument(request, pager, _OFFSETS + _NUMBERS)
+    counted = (exhaust or pager.size) and not pager.pointed and _argument(request, pager, _OFFSETS + _NUMBERS)
     if not counted and _SIGNS.isdisjoint(map(fold, top)):
         return None
     lists = [raw for raw in top.values() if opens(raw) == b"["] or [Raw(body)] * (opens(body) == b"[")
@@ -131,10 +146,9 @@ def _from_body(request: Request, pager: Pager, body: bytes, exhaust: bool) -> Tu
         return None
     if found := _pointed(request, pager, facts):
         return found
-    if more is None and any(name in facts and not facts[name] for name in NEXT):
+    if more is None and (pager.pointed or any(name in facts and not facts[name] for name in NEXT)):
         return None
-    records = elements(max(lists, key=len))
-    return _counted(request, pager, facts, records, more, exhaust) if records else None
+    return _counted(request, pager, facts, max(lists, key=len), bool(more), exhaust)
 
 
 def _facts(top: dict[str, Raw], depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -187,12 +201,13 @@ def _pointed(request: Request, pager: Pager, facts: dict[str, Any]) -> Turn | No
                 return Turn(None, name, value)
             continue
         counts = _OFFSETS if name == "nextoffset" else _NUMBERS if name in ("nextpage", "next") else ()
-        wanted = (name.removeprefix("next"), name, *(counts + _CURSORS if type(value) is int else _CURSORS))
+        own = [] if name == "nexttoken" else [name.removeprefix("next")]  # `token` would be the credential
+        wanted = (*own, name, *(counts + _CURSORS if type(value) is int else _CURSORS))
         argument = _argument(request, pager, wanted)
         if argument := argument or (_USUAL.get(name) if pager.declared is None else None):
             return Turn(None, argument, value)
         if name != "next":
-            return Turn(None, "", name)
+            return Turn()
     if isinstance(cursor := facts.get("endcursor") or facts.get("cursor"), str) and _first(facts, MORE, bool):
         return Turn(None, _argument(request, pager, _CURSORS) or "cursor", cursor)
     return None
@@ -206,42 +221,46 @@ def _is_link(value: str, cursor: str | None) -> bool:
 
 
 def _counted(
-    request: Request, pager: Pager, facts: dict[str, Any], records: list[Raw], more: Any, exhaust: bool
+    request: Request, pager: Pager, facts: dict[str, Any], raw: Raw, more: bool, exhaust: bool
 ) -> Turn | None:
     """The next page follows from this one's position and length."""
-    given = {fold(name): _whole(value) for name, value in _given(request).items()}
-    size = _first(facts, _SIZES, int) or _first(given, _SIZES, int) or pager.size
-    total, pages = _first(facts, _TOTALS, int), _first(facts, _PAGE_TOTALS, int)
-    unsure = exhaust or (size is not None and len(records) >= size)
     offset, number = (_argument(request, pager, names) for names in (_OFFSETS, _NUMBERS))
     if pager.declared is None and not (offset or number):
         offset = next((name for name in ("offset", "skip", "startAt") if fold(name) in facts), None)
         number = "page" if _first(facts, _NUMBERS, int) is not None else None
+    if not (offset or number or more) or not (found := elements(raw)):
+        return None
+    if not (offset or number):
+        return _after_last(request, pager, found[-1])
+    given = {fold(name): _whole(value) for name, value in _given(request).items()}
+    count, total, asked = len(found), _first(facts, _TOTALS, int), _first(given, _SIZES, int)
+    # A server may cap the size that was asked for, so a page is short only by the server's or the spec's word.
+    full = _first(facts, _SIZES, int) or (pager.size and min(pager.size, asked or pager.size))
+    goes_on = count >= full if full else exhaust
     if offset and _first(given, _NUMBERS, int) is None:
         start = _first(given | facts, [fold(offset)], int) or 0
-        end = start + len(records)
-        goes_on = more or (
-            unsure if total is None else end < total + (fold(offset) == "startindex" and start > 0)
-        )
-        return Turn(None, offset, end) if goes_on else None
-    if number:
-        page = _first(given | facts, _NUMBERS, int)
-        page = 1 if page is None else page
-        if pages is not None:
-            goes_on = page < pages
-        elif total is not None:
-            goes_on = (page <= 1 and len(records) < total) or (
-                page > 1 and (exhaust or page * len(records) < total)
-            )
-        else:
-            goes_on = unsure
-        return Turn(None, number, page + 1) if more or goes_on else None
-    if more:
-        after = _argument(request, pager, ("startingafter", "after", "afterid"))
-        after = after or ("starting_after" if pager.declared is None else None)
-        last = members(records[-1]).get("id")
-        return Turn(None, after, msgspec.json.decode(last)) if after and last else Turn(None, "", "has_more")
-    return None
+        if total is not None:
+            goes_on = start + count < total + (
+                fold(offset) == "startindex" and start > 0
+            )  # SCIM counts from 1
+        return Turn(None, offset, start + count, count) if more or goes_on else None
+    page = _first(given | facts, _NUMBERS, int)
+    page = pager.first if page is None else page
+    if (pages := _first(facts, _PAGE_TOTALS, int)) is not None:
+        goes_on = (page or 0) + (not page) < pages
+    elif total is not None:
+        goes_on = pager.seen + count < total
+    if not (number and (more or goes_on)):
+        return None
+    # Nothing says if pages count from 0 or from 1, so page 1 is either the next or this one again.
+    return Turn(None, number, 1, 0, may_repeat=True) if page is None else Turn(None, number, page + 1, count)
+
+
+def _after_last(request: Request, pager: Pager, last: Raw) -> Turn:
+    after = _argument(request, pager, ("startingafter", "after", "afterid"))
+    after = after or ("starting_after" if pager.declared is None else None)
+    id = members(last).get("id")
+    return Turn(None, after, msgspec.json.decode(id)) if after and id else Turn()
 
 
 def _whole(value: Any) -> Any:
@@ -264,7 +283,7 @@ def _as_told(request: Request, pager: Pager, response: Response) -> Turn | None:
     now = _whole(_given(request).get(pager.param, 0 if pager.kind == "offset" else 1))
     if type(now) is not int:
         raise BadArgument(f"{pager.param} must be a whole number to page by it, not {now!r}.")
-    return Turn(None, pager.param, now + (count if pager.kind == "offset" else 1)) if count else None
+    return Turn(None, pager.param, now + (count if pager.kind == "offset" else 1), count) if count else None
 
 
 def with_argument(request: Request, pager: Pager, name: str, value: Any) -> tuple[str, bytes]:

@@ -71,8 +71,8 @@ class Prober:
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
         self.index = Index(_FIELDS, adapter.path / "index", source=self._documents)
-        settings = adapter.settings
-        self.stamp = adapter.fingerprint + settings.source_digest
+        written = (adapter.path / "tools.json").stat().st_mtime_ns
+        self.stamp = f"{adapter.fingerprint} {written}"  # prose is indexed, and is no part of a fingerprint
 
     def find(self, intent: str, limit: int) -> Matches:
         if limit < 1:

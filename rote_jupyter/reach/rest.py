@@ -79,14 +79,16 @@ def _path(tool: Tool, template: str, places: dict[str, list[tuple[Parameter, Any
 def _pager(tool: Tool) -> paging.Pager:
     fields = signature(tool).fields
     in_query = [found for found in tool.operation.parameters if found.location == "query"]
-    sizes = [
-        tool.catalog.schemas.variants(found.schema)[0].get("default")
-        for found in in_query
-        if paging.is_size(found.name)
+    shapes = {found.name: tool.catalog.schemas.variants(found.schema)[0] for found in in_query}
+    sizes = [shape.get("default") for name, shape in shapes.items() if paging.is_size(name)]
+    firsts = [
+        shape.get("default", shape.get("minimum")) for name, shape in shapes.items() if paging.is_number(name)
     ]
     names = tuple(found.name for found in in_query)
     return paging.Pager(
         declared=(*names, *fields),
         in_body=tuple(name for name in fields if name not in names),
+        pointed=bool(tool.operation.extra.get("links")),
+        first=next((first for first in firsts if type(first) is int), None),
         size=next((size for size in sizes if type(size) is int and size > 0), None),
     )

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ..errors import CredentialError, LimitExceeded, SpecError, UsageError, suggest
 from . import security, urls
 from .base import Response
+from .paging import CREDENTIAL
 from .specs import Options, Source
 from .web import HttpRequest
 
@@ -37,8 +38,8 @@ def fetch(location: str, options: Options) -> Source:
         hint = "If it is a GraphQL endpoint, add --type graphql."
         if response.status in (401, 403) and not trusted:
             hint = "To send the credential with this request too, give a --base-url on the same host."
-        raise SpecError(f"Cannot fetch {location}: {response.error.rstrip('.')}. {hint}")
-    return Source(location, response.body, options)
+        raise SpecError(f"Cannot fetch {_keyless(location)}: {response.error.rstrip('.')}. {hint}")
+    return Source(_keyless(location), response.body, options)
 
 
 def introspect(location: str, options: Options) -> Source:
@@ -49,10 +50,15 @@ def introspect(location: str, options: Options) -> Source:
     response = send("POST", location, query, options, urls.trusted(options.base_url or location, location))
     if response.error:
         raise SpecError(
-            f"Cannot introspect {location}: {response.error.rstrip('.')}. "
+            f"Cannot introspect {_keyless(location)}: {response.error.rstrip('.')}. "
             "If introspection is off, give the schema's SDL file and --base-url."
         )
-    return Source(location, response.body, options)
+    return Source(_keyless(location), response.body, options)
+
+
+def _keyless(url: str) -> str:
+    """The location is stored, and shared with the adapter."""
+    return urls.without(url, [name for name in urls.query_of(url) if CREDENTIAL.search(name)])
 
 
 def read_file(path: Path) -> bytes:

@@ -1,20 +1,20 @@
 """One HTTP exchange, over connections that every call shares.
 
-It uses httpx's transport without its client, so no cookie outlives a call, and `capture` does not see it.
+It uses httpx's connection pool (httpcore) without its client, which would keep cookies between calls, be
+seen by `capture`, and take longer than recording the call does.
 """
 
 from __future__ import annotations
 
 import os
-import ssl
 import threading
 import time
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from typing import cast
+from importlib.util import find_spec
 
-import httpx
+import httpcore
 
 from .. import __version__
 from ..errors import LimitExceeded
@@ -29,42 +29,40 @@ SILENCE = 60.0
 PATIENCE = 900.0
 """Seconds for a whole response, unless the call has its own timeout."""
 
-_DEFAULTS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": f"rote-jupyter/{__version__}"}
-_UNSENT = (
-    httpx.ConnectError,
-    httpx.ConnectTimeout,
-    httpx.PoolTimeout,
-    httpx.ProxyError,
-    httpx.LocalProtocolError,
-)
+_DEFAULTS = {"Accept": "*/*", "Accept-Encoding": "gzip", "User-Agent": f"rote-jupyter/{__version__}"}
+_UNSENT = (httpcore.ConnectError, httpcore.ConnectTimeout, httpcore.ProxyError, httpcore.LocalProtocolError)
+_FAILURES = (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError, httpcore.ProxyError)
 _building = threading.Lock()
 
 
 def exchange(method: str, url: str, headers: Headers, body: bytes, timeout: float | None) -> Response:
     """Whatever the server answers. With no whole answer, `status` is None and `error` says why."""
-    target = urls.parsed(url)
+    address = urls.parsed(url)
     wait = timeout or SILENCE
     deadline = time.monotonic() + (timeout or PATIENCE)
-    request = httpx.Request(
-        method,
-        target,
-        headers=_wire_headers(method, target, headers, body),
-        stream=httpx.ByteStream(body),
-        extensions={"timeout": {"connect": min(wait, 10.0), "read": wait, "write": wait, "pool": wait}},
+    scheme, host, target = address.scheme.encode(), address.host.encode(), address.target.encode()
+    request = httpcore.Request(
+        method.encode(),
+        httpcore.URL(scheme=scheme, host=host, port=address.port, target=target),
+        headers=_wire_headers(method, address.netloc, headers, body),
+        content=(body,) if body else (),
+        extensions={"timeout": {"connect": min(wait, 10.0), "read": wait, "write": wait}},
     )
     try:
-        answer = _transport(target.scheme, target.host, target.port).handle_request(request)
+        answer = _pool_for(address.scheme, address.host, address.port).handle_request(request)
         try:
-            received = [(name.decode("latin-1"), _text(value)) for name, value in answer.headers.raw]
+            received = [
+                (name.decode("latin-1"), value.decode("utf-8", "replace")) for name, value in answer.headers
+            ]
             known = {name.lower(): value for name, value in received}
-            content = _read(cast("Iterable[bytes]", answer.stream), known.get("content-encoding"), deadline)
+            content = _read(answer.iter_stream(), known.get("content-encoding"), deadline)
         finally:
-            cast("httpx.SyncByteStream", answer.stream).close()
-    except (httpx.TransportError, zlib.error, LimitExceeded) as error:
-        return _failure(error, urls.origin(url), wait)
+            answer.close()
+    except (*_FAILURES, zlib.error, LimitExceeded) as error:
+        return _failure(error, address.origin, wait)
     media_type = known.get("content-type", "").partition(";")[0].strip().lower()
     media_type = media_type or ("application/json" if content[:1] in b"{[" else "application/octet-stream")
-    return Response(body=content, status=answer.status_code, headers=received, media_type=media_type)
+    return Response(body=content, status=answer.status, headers=received, media_type=media_type)
 
 
 def header(headers: Headers, name: str) -> str | None:
@@ -73,14 +71,9 @@ def header(headers: Headers, name: str) -> str | None:
     return ", ".join(found) if found else None
 
 
-def _text(value: bytes) -> str:
-    return value.decode("utf-8", "replace")
-
-
-def _wire_headers(method: str, url: httpx.URL, headers: Headers, body: bytes) -> list[tuple[bytes, bytes]]:
-    given = {name.lower() for name, _ in headers}
-    defaults = {"host": url.netloc.decode(), **_DEFAULTS}
-    lines = [(name.title(), value) for name, value in defaults.items() if name not in given]
+def _wire_headers(method: str, netloc: str, headers: Headers, body: bytes) -> list[tuple[bytes, bytes]]:
+    given = {name.title() for name, _ in headers}
+    lines = [line for line in (("Host", netloc), *_DEFAULTS.items()) if line[0] not in given]
     lines += [line for line in headers if line[0].lower() not in ("content-length", "transfer-encoding")]
     if body or method in ("POST", "PUT", "PATCH"):
         lines.append(("Content-Length", str(len(body))))
@@ -97,7 +90,7 @@ def _read(stream: Iterable[bytes], encoding: str | None, deadline: float) -> byt
         if size > MAX_BODY:
             raise LimitExceeded(f"the response is over the limit of {MAX_BODY:,} bytes; ask for less at once")
         if time.monotonic() > deadline:
-            raise httpx.ReadTimeout("")
+            raise httpcore.ReadTimeout
     return b"".join(chunks)
 
 
@@ -116,29 +109,31 @@ def _inflated(stream: Iterable[bytes]) -> Iterator[bytes]:
 
 def _failure(error: Exception, origin: str, wait: float) -> Response:
     sent = not isinstance(error, _UNSENT)
-    if isinstance(error, httpx.TimeoutException):
+    if isinstance(error, httpcore.TimeoutException):
         text = f"{origin} timed out. To wait longer than {wait:g} s, give --timeout SECONDS."
-    elif isinstance(error, httpx.LocalProtocolError):
+    elif isinstance(error, httpcore.LocalProtocolError):
         text = "The request is not valid HTTP. Check its headers."  # the cause may quote a credential
     elif sent:
         text = f"No whole answer from {origin}: {str(error).rstrip('.')}."
     else:
         text = f"Cannot connect to {origin}: {str(error).rstrip('.')}. Check the URL and the server."
-    passing = isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError) and "SSL" not in str(error)
+    passing = isinstance(error, httpcore.NetworkError | httpcore.RemoteProtocolError) and "SSL" not in str(
+        error
+    )
     return Response(error=text, unknown=sent, extra={"transient": True} if passing else {})
 
 
 @lru_cache(maxsize=256)
-def _transport(scheme: str, host: str, port: int | None) -> httpx.HTTPTransport:
+def _pool_for(scheme: str, host: str, port: int | None) -> httpcore.ConnectionPool:
     with _building:
         return _pool(scheme == "https", _proxy(scheme, host, port))
 
 
 def _proxy(scheme: str, host: str, port: int | None) -> str | None:
-    from urllib.request import getproxies, proxy_bypass
-
     if host in ("localhost", "127.0.0.1", "::1"):
         return None
+    from urllib.request import getproxies, proxy_bypass
+
     proxies = getproxies()
     proxy = proxies.get(scheme) or proxies.get("all")
     if not proxy or proxy_bypass(f"{host}:{port}" if port else host):
@@ -147,18 +142,30 @@ def _proxy(scheme: str, host: str, port: int | None) -> str | None:
 
 
 @cache
-def _pool(tls: bool, proxy: str | None) -> httpx.HTTPTransport:
-    # Loading certificates takes tens of milliseconds, so plain HTTP gets a context that trusts no one.
-    context = httpx.create_ssl_context() if tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    limits = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4)
+def _pool(tls: bool, proxy: str | None) -> httpcore.ConnectionPool:
+    if not (tls or proxy):  # importing httpx and loading certificates take tens of milliseconds each
+        return httpcore.ConnectionPool(max_connections=None, keepalive_expiry=4)
+    import httpx
+
     try:
-        return httpx.HTTPTransport(verify=context, limits=limits, proxy=proxy)
-    except (ImportError, ValueError, httpx.InvalidURL):
-        raise httpx.ProxyError("the environment's proxy is unusable (SOCKS needs httpx[socks])") from None
+        context = httpx.create_ssl_context()
+    except OSError as error:
+        raise httpcore.ConnectError(f"SSL_CERT_FILE cannot be loaded ({error})") from None
+    through = None
+    if proxy:
+        try:
+            found = httpx.Proxy(proxy)
+        except (ValueError, httpx.InvalidURL):
+            raise httpcore.ProxyError("the proxy named in the environment is not a URL") from None
+        secure = context if found.url.scheme == "https" else None
+        through = httpcore.Proxy(str(found.url), found.raw_auth, ssl_context=secure)
+        if found.url.scheme.startswith("socks") and not find_spec("socksio"):
+            raise httpcore.ProxyError("a SOCKS proxy needs `pip install httpx[socks]`")
+    return httpcore.ConnectionPool(context, through, max_connections=None, keepalive_expiry=4)
 
 
 def _forget_connections() -> None:
-    _transport.cache_clear()
+    _pool_for.cache_clear()
     _pool.cache_clear()
 
 

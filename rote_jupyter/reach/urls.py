@@ -5,34 +5,71 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from typing import Any
-from urllib.parse import quote, unquote_plus
-
-import httpx
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote_plus, urljoin
 
 from ..errors import BadArgument
 from ..record.values import as_text, clip
 
 _AUTHORITY = re.compile(r"[^/?#]*(//[^/?#]*)?")
+_NORMAL = re.compile(
+    r"(https?)://(((?:[a-z0-9-]{1,63}\.){0,8}[a-z0-9-]{1,63})(?::([1-9][0-9]{0,4}))?)"
+    r"(/[\w!$%&'()*+,./:;=@~-]{0,8000}(?:\?[\w!$%&()*+,./:;=?@\[\]~-]{0,50000})?)?",
+    re.ASCII,
+)
 _HOST_PIECE = re.compile(r"[\w.:\[\]-]*")
 
 
+class Address(NamedTuple):
+    """A checked URL, in ASCII, less its fragment."""
+
+    scheme: str
+    host: str
+    port: int | None
+    """None for the scheme's usual one."""
+    netloc: str
+    target: str
+    """The path and query."""
+    userinfo: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.netloc}"
+
+
 @lru_cache(maxsize=256)
-def parsed(url: str) -> httpx.URL:
+def parsed(url: str) -> Address:
+    """Most URLs are already in their normal form, which a pattern sees far sooner than httpx's parser."""
+    match = _NORMAL.fullmatch(url)
+    if match and "/." not in url:
+        scheme, netloc, host, port, target = match.groups()
+        if not port or (int(port) < 65536 and int(port) not in (80, 443)):
+            return Address(scheme, host, int(port) if port else None, netloc, target or "/")
+    return _normalized(url)
+
+
+def _normalized(url: str) -> Address:
+    import httpx
+
     try:
         found = httpx.URL(url)
         if found.scheme in ("http", "https") and found.host and (found.port or 0) in range(65536):
-            return found
+            found.raw_host.decode().encode("idna")  # or the resolver would raise, on an empty or long label
+            host, netloc, target = (part.decode() for part in (found.raw_host, found.netloc, found.raw_path))
+            userinfo = f"{found.username}:{found.password}" if found.userinfo else ""
+            return Address(found.scheme, host, found.port, netloc, target, userinfo)
         why = "it must start with http:// or https://, then a host"
     except (httpx.InvalidURL, UnicodeError) as error:
         why = str(error).rstrip(".")
     raise BadArgument(f"{clip(url.partition('?')[0], 200)!r} is not a URL: {why}.")
 
 
-@lru_cache(maxsize=256)
 def origin(url: str) -> str:
-    found = parsed(url)
-    return f"{found.scheme}://{found.netloc.decode()}"
+    return parsed(url).origin
 
 
 def trusted(source: str, target: str) -> bool:
@@ -100,6 +137,7 @@ def without(url: str, names: Collection[str]) -> str:
 def resolve(base: str, link: str) -> str:
     """A link from a response, as an absolute URL."""
     try:
-        return str(parsed(str(parsed(base).join(link))).copy_with(fragment=None, userinfo=b""))
-    except (httpx.InvalidURL, ValueError) as error:
+        found = parsed(urljoin(base, link.strip()))
+        return found.origin + found.target
+    except ValueError as error:
         raise BadArgument(f"The server's link is not a URL: {error}.") from None

@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-import httpx
 import msgspec
+from msgspec.structs import replace
 
 from ..errors import BadArgument
 from ..record.entry import Headers
@@ -89,8 +89,8 @@ class HttpRequest(Request, kw_only=True):
 
     def _following(self, response: Response, *, exhaust: bool) -> Request | None:
         if self._relayed:
-            following = relay.following(self.body, response.body)
-            return msgspec.structs.replace(self, body=following) if following else None
+            body = relay.following(self.body, response.body)
+            return replace(self, body=body) if body else None
         turn = paging.turn(self, self.pager, response, exhaust=exhaust)
         if turn is None:
             return None
@@ -99,14 +99,17 @@ class HttpRequest(Request, kw_only=True):
                 "The response says that there is more, but not how to ask for it. "
                 "Add --paging param=NAME,next=.PATH"
             )
+        pointed = not (turn.counted or turn.may_repeat)
+        pager = replace(self.pager, pointed=pointed, seen=self.pager.seen + turn.counted)
+        following = replace(self, pager=pager, may_repeat=turn.may_repeat)
         if turn.link is None:
-            url, body = paging.with_argument(self, self.pager, turn.name, turn.value)
-            return msgspec.structs.replace(self, url=url, body=body)
+            following.url, following.body = paging.with_argument(self, pager, turn.name, turn.value)
+            return following
         url = self._unkeyed(urls.resolve(response.extra.get("url", self.url), turn.link))
         if urls.trusted(self.url, url):
-            return msgspec.structs.replace(self, url=self._rekeyed(url))
+            return replace(following, url=self._rekeyed(url))
         url, headers = self._abroad(url, self.headers)
-        return msgspec.structs.replace(self, url=url, headers=headers, credentials=())
+        return replace(following, url=url, headers=headers, credentials=())
 
     def _unkeyed(self, url: str) -> str:
         return urls.without(url, [found.name for found in self.credentials if found.kind == "query"])
@@ -152,7 +155,9 @@ class HttpRequest(Request, kw_only=True):
     def _judged(self, response: Response) -> Response:
         status = response.status or 0
         if response.error is None and status >= 400:
-            reason = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
+            from httpx import codes
+
+            reason = f"HTTP {status} {codes.get_reason_phrase(status)}".strip()
             response.error = reason + _complaint(response.body) + self._advice(response)
             response.unknown |= status == 504
         elif response.error is None and self.graphql and b'"errors"' in response.body:

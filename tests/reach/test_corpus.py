@@ -35,6 +35,11 @@ def some(adapter):
     return map(adapter.tool, names if os.environ.get("ROTE_TEST_ALL") else names[:: len(names) // 30 + 1])
 
 
+def has_one_form(tool):
+    """Whether all of a tool's arguments can be given together."""
+    return all(len(tool.catalog.schemas.variants(body.schema)) == 1 for body in tool.operation.bodies)
+
+
 def check_http(tool, arguments, seen):
     assert seen.method == tool.method
     template = re.split("[#?]", tool.path)[0]
@@ -73,7 +78,7 @@ def test_every_operation_is_installed_and_makes_a_well_formed_request(row, corpu
     if row["kind"] == "graphql":
         schema = graphql.build_schema(spec.read_text(), assume_valid=True, no_location=True)
     for tool in some(adapter):
-        for everything in {False, "anyOf" not in tool.input_schema}:
+        for everything in {False, has_one_form(tool)}:
             arguments = example(tool.input_schema, everything)
             if "media_body" in arguments:
                 arguments["media_mime_type"] = tool.operation.extra["accept"][0].replace("*", "x")

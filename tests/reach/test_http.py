@@ -1,15 +1,19 @@
 import gzip
 import socket
+import ssl
+import subprocess
 import threading
 import time
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from rote_jupyter.errors import BadArgument, FlowError
-from rote_jupyter.reach import effects, transport, web
+from rote_jupyter.reach import effects, transport, urls, web
 from rote_jupyter.record.reference import Filled
 from tests.reach.helpers import ad_hoc, send
-from tests.support import Server
+from tests.support import Server, need
 
 
 @pytest.fixture
@@ -188,6 +192,53 @@ def test_a_redirected_write_never_passes_for_done_or_goes_abroad(server):
 def test_a_redirect_loop_ends(server):
     server.answer = lambda seen: (302, {}, {"Location": "/"})
     assert "redirects" in send(ad_hoc(server.url)).error
+
+
+@given(st.from_regex(r"https?://[a-zA-Z1.-]{1,6}(:[0-9]{1,5})?(/[ -~]{0,12})?", fullmatch=True))
+@settings(suppress_health_check=list(HealthCheck), deadline=None, max_examples=300, database=None)
+def test_the_quick_reading_of_a_url_agrees_with_httpx(url):
+    try:
+        expected = urls._normalized(url)
+    except BadArgument:
+        return
+    assert urls.parsed(url) == expected
+
+
+@pytest.fixture
+def fresh_pools():
+    transport._forget_connections()
+    yield
+    transport._forget_connections()
+
+
+def test_the_environments_proxy_is_used(server, monkeypatch, fresh_pools):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", server.url.replace("//", "//me:pw@"))
+    url = f"http://127.1:{server.server_port}/x"  # this same server, by a name that is not exempt
+    assert send(ad_hoc(url)).status == 200
+    assert (server.seen[0].target, server.seen[0].headers["proxy-authorization"]) == (url, "Basic bWU6cHc=")
+
+
+def test_a_certificate_is_checked_against_those_that_the_environment_names(monkeypatch, fresh_pools):
+    made = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout k.pem -out c.pem -subj /CN=test"
+    )
+    subprocess.run([need("openssl"), *made.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("c.pem", "k.pem")
+
+    class Secure(Server):
+        def get_request(self):
+            connection, peer = super().get_request()
+            return context.wrap_socket(connection, server_side=True), peer
+
+    with Secure() as server:
+        request = ad_hoc(server.url.replace("http", "https"))
+        assert "CERTIFICATE_VERIFY_FAILED" in send(request).error
+        monkeypatch.setenv("SSL_CERT_FILE", "c.pem")
+        transport._forget_connections()
+        assert send(request).status == 200
 
 
 def test_no_cookie_outlives_its_call(server):

@@ -105,7 +105,7 @@ def test_every_kind_of_paging_is_noticed_and_followed(server, kind, with_spec):
     for key in path:
         rows = rows[key]
     assert rows == ROWS
-    assert request.next_page(response) is None or kind in ("page and total",)
+    assert len(server.seen) == 4
 
 
 @pytest.mark.parametrize(
@@ -134,6 +134,19 @@ def test_a_bare_list_is_followed_until_it_runs_out(server):
     assert planned("op").next_page(send(planned("op")))
     assert planned("op", {"per_page": 3}).paged_by_hand
     assert json.loads(all_pages(planned("op")).body) == ROWS
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_no_page_is_skipped_or_doubled_whether_numbers_start_at_0_or_1(server, first):
+    server.answer = lambda seen: page(3 * (int(seen.query.get("page", first)) - first))[0]
+    one_operation(server, parameters=[parameter("page")])
+    assert json.loads(all_pages(planned("op")).body) == ROWS
+
+
+def test_nothing_more_is_asked_of_an_api_that_has_stopped_giving_links(server):
+    server.answer = lambda seen: [2] if seen.query else (200, [1], {"Link": "<?page=2>; rel=next"})
+    one_operation(server, parameters=[parameter("page")])
+    assert (all_pages(planned("op")).body, len(server.seen)) == (b"[1,2]", 2)
 
 
 def test_a_cursor_goes_in_the_body_of_a_search(server):

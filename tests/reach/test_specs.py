@@ -166,7 +166,8 @@ def test_a_remote_spec_reads_no_local_file_and_gets_no_credential(server, monkey
         {p: {"post": {"requestBody": takes({"$ref": r})}} for p, r in refs.items()}, servers=[{"url": "/v1"}]
     )
     server.answer = lambda seen: {"/spec.json": spec, "/beside.json": TEXT}[seen.path]
-    adapter = adapters.install("api", f"{server.url}/spec.json", token_env="TOKEN")
+    adapter = adapters.install("api", f"{server.url}/spec.json?token=private", token_env="TOKEN")
+    assert adapter.settings.source == f"{server.url}/spec.json"
     (problem,) = adapter.settings.problems
     assert problem.startswith("post_a") and "may not read local files" in problem
     assert adapter.base_url == f"{server.url}/v1"

@@ -214,12 +214,15 @@ class Reader:
         for status, response in mapping(node.get("responses")).items():
             if status.startswith("2"):
                 try:
-                    offered = self.result(node, self.follow(response or {}))
+                    response = self.follow(response or {})
+                    offered = self.result(node, response)
                 except SpecError as error:
                     self.problems.append(
                         f"{operation.route} works, but its response is not described: {error}"
                     )
                     continue
+                if any(name.lower() == "link" for name in mapping(response.get("headers"))):
+                    operation.extra = {"links": True}
                 results |= {f"{status} {kind}": schema for kind, schema in offered.items()}
         operation.returns = {"properties": results}
         kinds = sorted({key.partition(" ")[2].partition(";")[0] for key in results if "json" in key})

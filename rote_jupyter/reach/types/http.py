@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
@@ -32,7 +33,7 @@ def prepare(fields: dict[str, Any], setting: Setting) -> Request:
     query = urls.query_of(url)
     document = fields.get("json")
     document = document if isinstance(document, dict) else {}
-    effect = effects.effect_of(method, shape or address.path)
+    effect = effects.effect_of(method, unquote(shape or address.path))
     graphql = effects.of_graphql((document or query).get("query")) if method in ("GET", "POST") else None
     if graphql and _speaks_graphql(address.path, document):
         effect = "read" if (graphql, method) == ("query", "GET") else graphql
@@ -42,8 +43,8 @@ def prepare(fields: dict[str, Any], setting: Setting) -> Request:
     names = [*query, *(variables if isinstance(variables, dict) else ())]
     return HttpRequest(
         origin="http",
-        target=address.netloc.decode(),
-        tool=f"{method} {address.raw_path.partition(b'?')[0].decode()}",
+        target=address.netloc,
+        tool=f"{method} {address.path}",
         effect=effect,
         method=method,
         url=url,
@@ -85,8 +86,8 @@ def _url(fields: dict[str, Any], headers: Headers) -> tuple[str, str]:
     url = given.strip().partition("#")[0]
     address = urls.parsed(url)
     if address.userinfo:
-        headers.append(("Authorization", auth.basic(f"{address.username}:{address.password}")))
-        url = str(address.copy_with(userinfo=b""))
+        headers.append(("Authorization", auth.basic(address.userinfo)))
+        url = address.origin + address.target
     if params := _mapping(fields, "params"):
         query = urls.encode(pair for item in params.items() for pair in urls.pairs(*item))
         url = urls.with_query(urls.without(url, params), query)
