@@ -39,7 +39,7 @@ def s3(tmp_path, monkeypatch):
     command = [weed, "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={tmp_path}"]
     command += [f"-s3.config={tmp_path}/s3.json", "-s3.port.iceberg=0", "-master.telemetry=false"]
     command += ["-master.volumeSizeLimitMB=64", "-volume.max=20", "-volume.minFreeSpace=0"]
-    command += ["-master.raftHashicorp", *(f"-{flag}={port}" for flag, port in ports.items())]
+    command += ["-master.peers=none", *(f"-{flag}={port}" for flag, port in ports.items())]
     with open(tmp_path / "weed.log", "w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
         try:
             deadline = time.monotonic() + 90
