@@ -99,7 +99,9 @@ def update(
         credentials = security.configure(token_env or old.auth.token_env, auth)
         credentials.override = credentials.override or old.auth.override
     variables = old.server_variables | _variables(server_var)
-    options = specs.Options(base_url or old.base_url_override, credentials, variables, _secrets())
+    options = specs.Options(
+        base_url or old.base_url_override, credentials, variables, _secrets(), old.base_url
+    )
     installer.install(folder, str(spec or old.source), old.asked_type, options, rate_limit)
     return _report(adapters.load(id), before, always=True)
 

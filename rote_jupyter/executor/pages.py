@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from .. import home
 from ..errors import BadArgument, UsageError
 from ..reach.base import Request, Response
-from ..reach.joining import records
+from ..reach.joining import lists, records
 
 MAX_PAGES = 1000
 
@@ -31,7 +31,7 @@ def fetch_all(
         if response.error is not None:
             again = f" Run it again to go on from page {number}." if bodies else ""
             return _failed(response, f"Page {number} failed: {response.error.rstrip('.')}.{again}")
-        repeated = bool(bodies) and _same_records(response.body, bodies[-1])
+        repeated = request.counted and _same_records(response.body, bodies[-1])
         if repeated and not request.may_repeat:
             return _failed(response, f"Page {number} repeats page {number - 1}. {_BY_HAND}")
         bodies += [] if repeated else [response.body]
@@ -59,8 +59,7 @@ _BY_HAND = "If the API pages in another way, say how with --paging."
 
 def _same_records(page: bytes, before: bytes) -> bool:
     """An envelope may differ, by a timestamp say, where the server has ignored the paging argument."""
-    found = records(page, None)
-    return bool(found) and found == records(before, None)
+    return bool(records(page, None)) and lists(page) == lists(before)
 
 
 def _whole(first: Request, last: Response, bodies: list[bytes]) -> Response:

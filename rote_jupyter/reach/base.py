@@ -70,6 +70,8 @@ class Request(Struct, kw_only=True):
     """The `params` as the tool's schema typed them, under the names that the caller used."""
     paged_by_hand: bool = False
     """The caller gave a paging argument, so knows that this is one page."""
+    counted: bool = False
+    """This page was worked out, not named by the server, which may not be heeding the count at all."""
     may_repeat: bool = False
     """This page may turn out to be the one before it again, and is then left out."""
 

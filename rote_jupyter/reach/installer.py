@@ -109,7 +109,7 @@ def history(folder: Path) -> list[Path]:
 def _manifest(
     id: str, kind: str, source: Source, spec: Spec, compiled: Compiled, options: Options
 ) -> Manifest:
-    base = options.base_url or spec.base_url
+    base = options.base_url or spec.base_url or options.known_url or ""
     if options.base_url and spec.base_url.startswith("/") and urls.parsed(base).path == "/":
         base += spec.base_url  # the spec has the path and the user the host
     return Manifest(

@@ -25,7 +25,7 @@ def join(bodies: list[bytes], items: str | None) -> bytes:
 def records(body: bytes, items: str | None) -> list[Raw]:
     """A page's records: the list at `items`, or else its longest."""
     try:
-        found = _descend(Raw(body), items) if items else _longest(Raw(body), 0)
+        found = _descend(Raw(body), items) if items else max(lists(body), key=len, default=None)
         return elements(found) if found is not None and opens(found) == b"[" else []
     except _NOT_JSON:
         return []
@@ -55,12 +55,13 @@ def _descend(raw: Raw, path: str) -> Raw | None:
     return raw
 
 
-def _longest(raw: Raw, depth: int) -> Raw | None:
+def lists(raw: bytes | Raw, depth: int = 0) -> list[Raw]:
+    """The outermost lists in a body, less those about the page itself."""
     if opens(raw) == b"[":
-        return raw
-    inside = [value for name, value in members(raw).items() if depth < 8 and fold(name) not in HOLDERS]
-    lists = [found for value in inside if (found := _longest(value, depth + 1)) is not None]
-    return max(lists, key=len, default=None)
+        return [Raw(raw)]
+    inside = {name: value for name, value in members(raw).items() if depth < 8 and opens(value) in b"[{"}
+    data = [value for name, value in inside.items() if fold(name) not in HOLDERS] or inside.values()
+    return [found for value in data for found in lists(value, depth + 1)]
 
 
 def _merged(pages: list[Raw], items: list[str], depth: int) -> Any:
@@ -92,7 +93,10 @@ def _describes(name: str, values: list[Raw], objects: list[dict[str, Raw]]) -> b
     """Whether a member is about the page, as are a cursor and a list of columns that every page repeats."""
     if all(opens(value) not in b"[{" for value in values):
         return True
+    data = {
+        key: raw for key, raw in objects[0].items() if opens(raw) in b"[{" and fold(key) not in HOLDERS + NEXT
+    }
     if fold(name) in HOLDERS + NEXT and (opens(values[0]) == b"{" or fold(name) == "links"):
-        return any(opens(raw) in b"[{" and fold(key) not in HOLDERS + NEXT for key, raw in objects[0].items())
-    others = any(opens(raw) in b"[{" and raw != objects[-1].get(key) for key, raw in objects[0].items())
-    return len(values) > 1 and all(value == values[0] for value in values) and others
+        return bool(data)
+    others_differ = any(raw != objects[-1].get(key) for key, raw in data.items())
+    return len(values) > 1 and others_differ and all(value == values[0] for value in values)

@@ -101,7 +101,7 @@ class HttpRequest(Request, kw_only=True):
             )
         pointed = not (turn.counted or turn.may_repeat)
         pager = replace(self.pager, pointed=pointed, seen=self.pager.seen + turn.counted)
-        following = replace(self, pager=pager, may_repeat=turn.may_repeat)
+        following = replace(self, pager=pager, counted=not pointed, may_repeat=turn.may_repeat)
         if turn.link is None:
             following.url, following.body = paging.with_argument(self, pager, turn.name, turn.value)
             return following

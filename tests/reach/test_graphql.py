@@ -1,11 +1,16 @@
 """Against graphql-core's own server, through the whole executor."""
 
+import json
+import subprocess
+from pathlib import Path
+
 import graphql
 import pytest
 
 from rote_jupyter.errors import BadArgument, CallFailed, ConfirmationRequired, PartialResult, UsageError
 from rote_jupyter.reach import adapters
-from tests.reach.helpers import install, planned
+from tests.reach.helpers import install, planned, send
+from tests.support import need, npm_package
 
 SDL = """
 type Query { user(id: ID!): User  users(first: Int = 2, after: String, role: Role): Users  team: Team
@@ -53,6 +58,12 @@ def test_sdl_and_introspection_give_the_same_adapter():
         "users",
     ]
     assert install(SDL, id="other", file="schema.txt").fingerprint == adapter.fingerprint
+
+
+def test_an_update_from_sdl_keeps_the_endpoint(rote):
+    Path("new.graphql").write_text(SDL.replace("count: Int", "count(of: Role): Int"))
+    assert rote("adapter update api new.graphql")["changed"] == {"count": ["of is new, and optional"]}
+    assert rote("call api count").ok
 
 
 def test_the_default_selection_is_valid_and_bounded(rote, server):
@@ -128,3 +139,30 @@ def test_a_connection_is_followed_to_its_end(rote, line, cell):
 def test_all_pages_needs_to_be_told_if_there_are_more(rote):
     with pytest.raises(CallFailed, match="select pageInfo"):
         rote("call api query --all-pages", "{ users { nodes { id } } }")
+
+
+YOGA = """
+const { createSchema, createYoga } = require(process.argv[1]);
+const users = (_, { first, after }) => {
+  const start = Number(after ?? 0), end = Math.min(start + first, 5);
+  const nodes = Array.from({ length: end - start }, (_, n) => ({ id: start + n }));
+  return { nodes, pageInfo: { hasNextPage: end < 5, endCursor: String(end) } };
+};
+const resolvers = { Query: { users }, Mutation: { user: (_, { input }) => ({ id: input.age + 1 }) } };
+const yoga = createYoga({ schema: createSchema({ typeDefs: process.argv[2], resolvers }), logging: false });
+const server = require("http").createServer(yoga);
+server.listen(0, "127.0.0.1", () => console.log(server.address().port));
+"""
+
+
+def test_graphql_yoga_is_introspected_paged_and_mutated(rote):
+    command = [need("node"), "-e", YOGA, npm_package("graphql-yoga@5.16.0"), SDL]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as yoga:
+        try:
+            rote(f"adapter new yoga http://127.0.0.1:{yoga.stdout.readline().strip()}/graphql")
+            assert rote("call yoga users --all-pages").to_pandas().id.tolist() == list("01234")
+            made = send(planned("MUTATION user", {"input.name": "a", "input.age": "41"}, id="yoga"))
+        finally:
+            yoga.kill()
+    assert json.loads(made.body)["data"]["user"]["id"] == "42"
+    assert adapters.load("yoga").fingerprint == adapters.load("api").fingerprint

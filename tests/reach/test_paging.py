@@ -149,6 +149,11 @@ def test_nothing_more_is_asked_of_an_api_that_has_stopped_giving_links(server):
     assert (all_pages(planned("op")).body, len(server.seen)) == (b"[1,2]", 2)
 
 
+def test_pages_that_the_server_names_may_hold_equal_records(server):
+    server.answer = lambda seen: {"a": [1], "meta": {"next_cursor": None if seen.query else "x"}}
+    assert json.loads(all_pages(ad_hoc(server.url)).body)["a"] == [1, 1]
+
+
 def test_a_cursor_goes_in_the_body_of_a_search(server):
     server.answer = lambda seen: by("cursor", lambda r, n: {"columns": ["id"], "rows": r, "next_cursor": n})(
         seen.json

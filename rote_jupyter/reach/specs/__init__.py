@@ -34,6 +34,8 @@ class Options(Struct):
     auth: Auth = field(default_factory=Auth)
     variables: dict[str, str] = {}
     secrets: Secrets | None = None
+    known_url: str | None = None
+    """The server so far, for an update whose spec names none."""
 
 
 class Source:
