@@ -23,6 +23,7 @@
  *       singleEvents: true
  *       orderBy: startTime
  * metadata:
+ *   flow_format: 1
  *   status: released
  *   execution_model: steps_with_presentation
  *   presentation: optional

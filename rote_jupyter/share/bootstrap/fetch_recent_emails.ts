@@ -31,6 +31,7 @@
  *       format: metadata
  *       metadataHeaders: [From, Subject, Date]
  * metadata:
+ *   flow_format: 1
  *   status: released
  *   execution_model: steps_with_presentation
  *   presentation: optional
