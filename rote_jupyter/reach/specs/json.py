@@ -30,6 +30,11 @@ _TOOLS = {
         "An RFC 9535 JSONPath, such as $.items[?@.price < 10].name",
     ),
     "jq": ("expression", "Filter or transform the data with jq", "A jq filter, such as .items[] | {name}"),
+    "typescript": (
+        "code",
+        "Filter or transform the data with TypeScript",
+        "An expression in `data`, or a function of it, such as (data) => data.items.length",
+    ),
 }
 
 
@@ -50,7 +55,7 @@ def read(source: Source) -> Spec:
         Operation(
             name=name,
             summary=about,
-            description="The result is the list of every match." if argument else "",
+            description="The result is the list of every match." if name in ("query", "jq") else "",
             tags=["search", "find", "get", "list", "records", "rows"],
             effect="read",
             parameters=[Parameter(argument, "argument", True, {"type": "string"}, hint)] if argument else [],
@@ -103,6 +108,10 @@ class _FileRequest(Request, kw_only=True):
             from ...record.query import on_value
 
             return on_value(expression, data)
+        if self.tool == "typescript":
+            from ..deno import evaluate
+
+            return msgspec.Raw(evaluate(expression, msgspec.json.encode(data)))
         if self.tool == "read":
             return data
         from jsonpath import JSONPathError

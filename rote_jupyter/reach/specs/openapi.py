@@ -110,7 +110,7 @@ class Reader:
         return Parameter(
             as_text(node["name"]),
             node["in"],
-            node.get("required") is True,
+            node.get("required") in (True, "true"),
             schema,
             prose(node.get("description")),
             style,
@@ -133,7 +133,9 @@ class Reader:
                 }
                 for name, rules in mapping(content.get("encoding")).items()
             }
-            found.append(Body(media_type, content.get("schema", {}), body.get("required") is True, encoding))
+            found.append(
+                Body(media_type, content.get("schema", {}), body.get("required") in (True, "true"), encoding)
+            )
         return found
 
     def result(self, node: Node, response: Node) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class _Reader(openapi.Reader):
         kinds = [str(kind) for kind in node.get("consumes") or self.root.get("consumes") or ()]
         for (place, _), found in reversed(given.items()):
             if place == "body":
-                required = found.get("required") is True
+                required = found.get("required") in (True, "true")
                 return [
                     Body(kind, found.get("schema", {}), required) for kind in kinds or ["application/json"]
                 ]
