@@ -105,6 +105,10 @@ def rows() -> Iterator[Row]:
     p95 = _p95({"ours": rote.search_flows, "bare": bare}, queries)
     yield Row("Search 10,000 flows, results fresh, p95", p95["ours"], {"bare Tantivy": p95["bare"]}, 4)
 
+    slips = [f"{query} {pick.choice(rare)[:-1]}q" for query in queries]
+    p95 = _p95({"ours": rote.search_flows, "bare": bare}, slips)
+    yield Row("The same, with a typo in every query, p95", p95["ours"], {"bare Tantivy": p95["bare"]}, 4)
+
     whoosh = recall.Recall("whoosh")
     p95 = _p95({"ours": rote.search_flows, "whoosh": lambda text: whoosh.search(text, 10)}, queries[:100])
     yield Row("The same, on the default engine, p95", p95["ours"], {'search = "whoosh"': p95["whoosh"]}, 1)

@@ -84,11 +84,19 @@ def require(folders: Iterable[Path]) -> None:
 
 
 def pending(folder: Path) -> Card | None:
+    """An adapter with no secret and no command can do no more than a URL can, so its card waits for one."""
     path = f"{folder}/{PENDING}"
     if not os.access(path, os.F_OK):
         return None
     try:
-        return msgspec.json.decode(Path(path).read_bytes(), type=Card)
+        card = msgspec.json.decode(Path(path).read_bytes(), type=Card)
+        if card.kind == "adapter" and not (card.secrets or card.commands):
+            auth = msgspec.json.decode((folder / "manifest.json").read_text("utf-8-sig")).get("auth", {})
+            card.secrets = [
+                name for name in (auth.get("token_env"), *auth.get("tokens", {}).values()) if name
+            ]
+            return card if card.secrets else None
+        return card
     except FileNotFoundError:
         return None
     except (OSError, ValueError) as error:

@@ -213,9 +213,8 @@ def _source(adapter: Adapter, folder: Path) -> str:
 
 
 def hold_adapter(folder: Path, card: consent.Card) -> None:
-    """Before its files are written. One with no secret and no command can do no more than a URL can."""
-    if card.secrets or card.commands:
-        consent.hold(home.folder("adapters", folder.name), replace(card, name=folder.name))
+    """Before its files are written, so that it is never usable unasked."""
+    consent.hold(home.folder("adapters", folder.name), replace(card, name=folder.name))
 
 
 def _make_room(folder: Path, release: Release, ask: Ask, notes: list[str]) -> None:

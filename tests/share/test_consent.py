@@ -81,6 +81,16 @@ def test_a_pulled_adapter_gets_no_secret_before_the_user_agrees(ana, ben, server
     assert ben("call pets listPets").ok and len(server.seen) == 3
 
 
+def test_an_adapter_pulled_with_no_secret_asks_once_it_has_one(ana, ben, server):
+    ana.adapter(server.url, "")
+    ana("registry adapter push pets")
+    ben("registry adapter pull pets")
+    assert ben("call pets listPets").ok
+    ben("adapter update pets --token-env PETS_TOKEN")
+    with pytest.raises(ConsentRequired, match="PETS_TOKEN"):
+        ben("call pets listPets")
+
+
 def test_a_well_known_api_is_pulled_by_name(ben, server, monkeypatch):
     spec = SPEC | {"servers": [{"url": server.url}]}
     server.answer = lambda seen: spec if seen.path == "/spec.json" else []
