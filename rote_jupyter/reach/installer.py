@@ -28,6 +28,19 @@ PULLED = (".awaiting-consent.json", ".pulled.json")
 """The marks on an adapter that came from a registry."""
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A large spec is a million objects with no cycles, which the collector would scan again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@_without_collection()
 def install(
     folder: Path, location: str, spec_type: str | None, options: Options, rate_limit: str | None
 ) -> None:
@@ -72,8 +85,6 @@ def place(folder: Path, new: Manifest, files: dict[str, bytes], rate_limit: str 
 
 
 def read(source: Source, spec_type: str | None) -> tuple[str, Spec, Compiled]:
-    collecting = gc.isenabled()
-    gc.disable()  # a large spec is a million objects with no cycles, which the collector would rescan often
     try:
         spec_type = spec_type or specs.recognise(source)
         spec = specs.reader(spec_type).read(source)
@@ -84,9 +95,6 @@ def read(source: Source, spec_type: str | None) -> tuple[str, Spec, Compiled]:
         raise SpecError(
             f"{source.location} is not a well-formed {spec_type or 'API'} spec: {error}."
         ) from error
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def change(folder: Path, edit: Callable[[Manifest], Manifest]) -> None:
