@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from .. import home
 from ..errors import BadReference, FlowError, LimitExceeded, suggest
 from ..record.entry import Call
-from ..record.reference import Reference, references
+from ..record.reference import Reference, join, map_text, references, scan
 from . import frontmatter
-from .model import FORMAT, Flow, Parameter, Step
+from .model import FORMAT, SCRIPT, Flow, Parameter, Step
 
 MAX_BYTES = 32 * 1024 * 1024
 _SCHEDULING = (
@@ -26,6 +26,7 @@ _SCHEDULING = (
     "description",
 )
 _TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "list": "array"}
+_TYPES |= dict.fromkeys(("text", "path", "file", "url", "enum"), "string")
 
 
 def load(path: Path) -> Flow:
@@ -45,6 +46,7 @@ def save_frontmatter(flow: Flow, changed: dict[str, Any]) -> Flow:
 
 
 def parse(source: str, path: Path) -> Flow:
+    source = source.removeprefix("\ufeff").replace("\r\n", "\n")
     front = frontmatter.read(source, str(path), play=path.suffix == ".ts")
     try:
         return _flow(front, source, path)
@@ -62,41 +64,47 @@ def _flow(front: dict[str, Any], source: str, path: Path) -> Flow:
     _shaped(metadata, "requires_endpoints", list[str], [])
     _shaped(front, "write_permissions", list[dict[str, Any]], [])
     declared = _shaped(front if front.get("parameters") else metadata, "parameters", list[dict[str, Any]], [])
-    parameters = [_parameter(one) for one in declared]
+    name, parameters = str(front.get("name") or path.parent.name), [_parameter(one) for one in declared]
+    flow = Flow(name=name, path=path, source=source, frontmatter=front, parameters=parameters, steps={})
+    if not flow.lenient:
+        _shaped(front, "selections", dict[str, Any], {})
     definitions = _shaped(front, "steps", dict[str, dict[str, Any]], {})
-    names = {parameter.name for parameter in parameters}
-    steps = {
-        name: _step(name, one, definitions, names, path.suffix == ".ts") for name, one in definitions.items()
-    }
+    presents = "loadPresentationContext" in source or "__ROTE_PRESENTATION_SDK__" in source
+    if flow.is_play and not (definitions or presents) and metadata.get("execution_model") in (None, "legacy"):
+        definitions = {SCRIPT: {"type": SCRIPT}}
+    names, lenient = {parameter.name for parameter in parameters}, flow.lenient
+    flow.steps = {name: _step(name, definitions, names, path.parent, lenient) for name in definitions}
     try:
-        TopologicalSorter({name: step.after for name, step in steps.items()}).prepare()
+        TopologicalSorter({name: step.after for name, step in flow.steps.items()}).prepare()
     except CycleError as error:
         raise FlowError(f"these steps wait for each other: {' → '.join(error.args[1])}.") from None
-    name = str(front.get("name") or path.parent.name)
-    return Flow(name=name, path=path, source=source, frontmatter=front, parameters=parameters, steps=steps)
+    return flow
 
 
 def _shaped(mapping: dict[str, Any], key: str, shape: Any, default: Any, owner: str = "") -> Any:
+    value = mapping.get(key)
     try:
-        return default if mapping.get(key) is None else msgspec.convert(mapping[key], shape, strict=False)
+        return default if value in (None, [], {}) else msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         raise FlowError(f"`{key}`{owner} has the wrong shape: {error}.") from None
 
 
 def _parameter(declared: dict[str, Any]) -> Parameter:
     given = {key: value for key, value in declared.items() if value is not None}
-    kind = str(given.get("param_type") or given.get("type") or "string")
+    kind = str(given.get("param_type") or given.get("type") or "string").lower()
     given["type"] = _TYPES.get(kind, kind)
     if "description" in given:
         given["description"] = str(given["description"])
+    if given.get("default") == "" and given["type"] in ("integer", "number", "boolean"):
+        del given["default"]
+    if given.get("masked") is True:
+        given["secret"] = True
     parameter: Parameter = _shaped({"parameters": given}, "parameters", Parameter, None)
     return parameter
 
 
-def _step(
-    name: str, definition: dict[str, Any], steps: dict[str, Any], parameters: set[str], play: bool
-) -> Step:
-    owner = f" of step {name}"
+def _step(name: str, steps: dict[str, Any], parameters: set[str], folder: Path, lenient: bool) -> Step:
+    owner, definition = f" of step {name}", steps[name]
     kind = _shaped(definition, "type", str, "adapter" if "endpoint" in definition else None, owner)
     if kind is None:
         raise FlowError(f"step {name} needs a `type`, or an `endpoint` and a `method`.")
@@ -106,27 +114,49 @@ def _step(
         if isinstance(depends_on, str)
         else _shaped(definition, "depends_on", list[str], [], owner)
     )
-    call = Call(kind, {key: value for key, value in definition.items() if key not in _SCHEDULING})
-    call.each = _each(name, definition, after)
-    condition = _shaped(definition, "execution", dict[str, Any], {}, owner).get("condition")
-    reads = references([call.fields, call.each], lenient=play) + _condition_reads(condition)
-    for read in reads:
-        if read.path is not None and read.name not in steps and not play:
-            known = {"resource", *parameters, *(("item",) if call.each else ())}
-            if read.name not in known and not call.each:
-                raise FlowError(
-                    f"step {name} refers to {read}, but no step has that name.{suggest(read.name, steps)}"
-                )
     for source in after:
         if source not in steps:
             raise FlowError(
                 f"step {name} depends on {source}, but no step has that name.{suggest(source, steps)}"
             )
-    reads = [r for r in reads if r.name in steps and not (r.path is None and (play or r.name in parameters))]
+    call = Call(kind, {key: value for key, value in definition.items() if key not in _SCHEDULING})
+    call.each = _each(name, definition, after)
+    condition = _shaped(definition, "execution", dict[str, Any], {}, owner).get("condition")
+    reads = references([call.fields, call.each], lenient=lenient) + _condition_reads(condition)
+    resources: list[Path] = []
+    if "resource" not in steps and any(read.name == "resource" and read.path for read in reads):
+        call.fields = map_text(call.fields, lambda text: _with_resources(text, folder, resources, lenient))
+    for read in reads:
+        if read.path is None or call.each or read.name in steps or read.name in ("resource", *parameters):
+            continue
+        if not lenient or read.path.startswith(("$.", ".stdout")):  # a play's `@media{…}` is only text
+            raise FlowError(
+                f"step {name} refers to {read}, but no step has that name.{suggest(read.name, steps)}"
+            )
+    reads = [
+        r for r in reads if r.name in steps and not (r.path is None and (lenient or r.name in parameters))
+    ]
     after = list(dict.fromkeys([*after, *(read.name for read in reads)]))
-    limit = _shaped(definition, "max_concurrency", int, None, owner)
+    limit = definition.get("max_concurrency")
+    if not (isinstance(limit, str) and limit[1:] in parameters and limit[0] == "$"):
+        limit = _shaped(definition, "max_concurrency", Annotated[int, msgspec.Meta(ge=1)], None, owner)
     return Step(name=name, call=call, after=after, reads=reads, condition=condition, max_concurrency=limit,
-                definition=definition)  # fmt: skip
+                definition=definition, resources=resources)  # fmt: skip
+
+
+def _with_resources(text: str, folder: Path, found: list[Path], lenient: bool) -> str:
+    """`text` with each `@resource{…}` as the path of that file, which is added to `found`."""
+    if "@resource{" not in text:
+        return text
+    pieces = scan(text, escapes=not lenient)
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, Reference) and piece.name == "resource" and piece.path:
+            relative = Path(piece.path)
+            if relative.is_absolute() or ".." in relative.parts:
+                raise FlowError(f"{piece} must name a file under resources/.")
+            found.append(folder / "resources" / relative)
+            pieces[index] = str(found[-1])
+    return "".join(map(str, pieces)) if lenient else join(pieces)
 
 
 def _each(name: str, definition: dict[str, Any], after: list[str]) -> str | None:

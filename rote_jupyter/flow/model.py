@@ -14,6 +14,8 @@ from ..record.entry import Call
 from ..record.reference import Reference
 
 FORMAT = 1
+SCRIPT = "script"
+"""The name and the type of a script's one step."""
 
 
 class Parameter(Struct, kw_only=True):
@@ -37,9 +39,12 @@ class Step(Struct, kw_only=True):
     """Every step that must finish first: those in `depends_on`, and those that it refers to."""
     reads: list[Reference] = []
     condition: dict[str, Any] | None = None
-    max_concurrency: int | None = None
+    max_concurrency: int | str | None = None
+    """A number, or `$name` for a parameter's."""
     definition: dict[str, Any] = {}
     """The step as the file spells it."""
+    resources: list[Path] = []
+    """The files that its `@resource{…}` name."""
 
     @property
     def label(self) -> str:
@@ -62,6 +67,21 @@ class Flow(Struct, kw_only=True):
     def is_play(self) -> bool:
         """A `main.ts`, whose body belongs to Deno."""
         return self.path.suffix == ".ts"
+
+    @property
+    def is_script(self) -> bool:
+        """A `main.ts` that declares no steps, and makes its own calls."""
+        return self.is_play and SCRIPT in self.steps and not self.frontmatter.get("steps")
+
+    @property
+    def lenient(self) -> bool:
+        """A play in the public format: it has its own run directory, and unknown `$tokens` stay as typed."""
+        return self.is_play and "flow_format" not in self.metadata
+
+    @property
+    def selections(self) -> dict[str, Any]:
+        """References, by name, that are resolved for a play's presentation."""
+        return {} if self.lenient else dict(self.frontmatter.get("selections") or {})
 
     @property
     def reference(self) -> str:
@@ -97,6 +117,10 @@ class Flow(Struct, kw_only=True):
         """By adapter id: its `fingerprint`, and under `operations` that of each tool used."""
         servers = self.metadata.get("mcp_servers") or {}
         return {str(name).removeprefix("adapter/"): pin or {} for name, pin in servers.items()}
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        return {id: str(pin["fingerprint"]) for id, pin in self.pins.items() if pin.get("fingerprint")}
 
     @property
     def write_permissions(self) -> list[dict[str, Any]]:

@@ -18,8 +18,9 @@ from ..flow.model import Flow
 class Body:
     """Each run has a module of its own, so no value lingers from one run to the next."""
 
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Flow, name: str | None = None) -> None:
         self.flow = flow
+        self.name = name or f"rote_flow_{os.urandom(6).hex()}"
         self._module: ModuleType | None = None
         self._lock = threading.Lock()
         self._folder = str(flow.path.parent)
@@ -49,18 +50,22 @@ class Body:
         flow, path = self.flow, str(self.flow.path)
         if flow.is_play:
             raise FlowError(f"{path} is TypeScript, so it can have no python step.")
-        module = ModuleType(f"rote_flow_{os.urandom(4).hex()}")
+        module = ModuleType(self.name)
         module.__file__ = path
         sys.modules[module.__name__] = module  # dataclasses look their module up
         sys.path.insert(0, self._folder)
         self._on_path = True
         linecache.checkcache(path)
+        if "matplotlib" in flow.source or ".plot" in flow.source:
+            os.environ.setdefault("MPLBACKEND", "agg")  # steps run on threads, where GUI backends crash
         self._guard_own_http()
         try:
             exec(compile(flow.source, path, "exec", dont_inherit=True), vars(module))
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             del sys.modules[module.__name__]
             self.close()
+            if not isinstance(error, Exception | SystemExit):
+                raise
             hint = " The flow lists its packages at its top." if isinstance(error, ImportError) else ""
             raise FlowError(f"{path} cannot be loaded. {failure(error, path)}.{hint}") from None
         self._guard_own_http()

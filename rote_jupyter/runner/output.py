@@ -17,6 +17,8 @@ from ..record.values import clip, plain, pretty
 class FlowOutput:
     def __init__(self) -> None:
         self.value: Any = None
+        self.presented = False
+        """The flow has a presentation of its own, which was called."""
         self._human: list[str] = []
         self._summary = ""
 
@@ -43,6 +45,16 @@ class FlowOutput:
     @property
     def summary_text(self) -> str:
         return redactor().text(self._summary) or clip(_gist(self.value, self.json), 200)
+
+    def text(self, mode: str) -> str:
+        """What `--output=MODE` prints."""
+        return (
+            pretty(self.json)
+            if mode == "json"
+            else self.summary_text
+            if mode == "summary"
+            else self.human_text
+        )
 
     def saved(self) -> bytes:
         own = self._human or _is_table(self.value)

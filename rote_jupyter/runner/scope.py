@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from ..flow.model import Flow
 from ..record.entry import Use
@@ -11,6 +14,9 @@ from ..record.scope import Binding
 from ..record.unit import Unit
 from . import steps
 from .body import Body
+
+if TYPE_CHECKING:
+    from .cluster.driver import Cluster
 
 
 class RunScope:
@@ -20,11 +26,27 @@ class RunScope:
         """Of the steps that have finished well."""
         self.live: dict[str, Any] = {}
         """What Python sees for a step: shared between steps, as variables are between cells."""
+        self.callers: tuple[Path, ...] = ()
+        """The flows whose steps led to this run, outermost first."""
+        self.cluster: Cluster | None = None
+        self.lenient = flow.lenient
 
     def lookup(self, name: str) -> Binding | None:
+        """In a public play `$name` is never a step, and `@name{…}` is first asked for as `@name`."""
         if name in self.params:
             return Binding(self.params[name])
-        return self.step(name)
+        if not self.lenient:
+            return self.step(name)
+        return self._in_play(name[1:]) if name[0] == "@" else None
+
+    def _in_play(self, name: str) -> Binding | None:
+        """A public play reads an MCP tool's answer without its envelope."""
+        from .play.payload import is_enveloped, payload
+
+        unit = self.units.get(name)
+        if unit is None or not is_enveloped(unit):
+            return self.step(name)
+        return Binding(msgspec.json.decode(payload(unit)), (Use(unit.id, "."),))
 
     def step(self, name: str) -> Binding | None:
         unit = self.units.get(name)

@@ -5,18 +5,21 @@ from __future__ import annotations
 import datetime as dt
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from .. import home
-from ..errors import UsageError
+from .. import home, reach
+from ..errors import BadArgument, MissingExtra, UsageError
 from ..executor import Attempt, Context, Executor, Recording
 from ..flow.model import Flow, Step
 from ..govern.guard import Permit
 from ..govern.redaction import redactor
+from ..record.entry import Call
 from ..record.progress import Reporter
 from ..record.unit import Unit
 from ..record.workspace import Workspace
@@ -28,6 +31,9 @@ from .run import Outcome, Run, Unavailable
 from .schedule import Scheduler
 from .scope import RunScope
 from .steps.python import failure
+
+if TYPE_CHECKING:
+    from .cluster.driver import Cluster
 
 
 class Options(Struct, kw_only=True):
@@ -41,15 +47,21 @@ class Options(Struct, kw_only=True):
     """Serve every call from here, and leave out the steps that only write files."""
     model: str | None = None
     progress: Reporter | None = None
+    executor: str | None = None
+    """The address of a Dask scheduler, for the Python and process steps."""
+    callers: tuple[Path, ...] = ()
+    started: Callable[[str], None] | None = None
+    """Told the run's id before any step."""
 
 
 def run_flow(flow: Flow, given: Mapping[str, Any], options: Options) -> Run:
     """The run, whether or not its steps succeeded: see `Run.require_ok`."""
     start = time.perf_counter()
-    permit = preflight.check(flow)
+    permit = check(flow, options.callers)
     with ExitStack() as cleanup:
         body = Body(flow)
         cleanup.callback(body.close)
+        cluster = _cluster(options.executor, body, cleanup) if options.executor else None
         if options.resume:
             workspace = find_run(flow, options.resume)
             params = inputs.bind(flow, body, given, workspace.fact("run")["params"])
@@ -58,10 +70,37 @@ def run_flow(flow: Flow, given: Mapping[str, Any], options: Options) -> Run:
             workspace = _new_workspace(flow, inputs.saved(params, given))
         _hold(workspace, cleanup, wait=not options.resume)
         run = Run(flow, workspace, RunScope(flow, body, params))
+        run.scope.callers, run.scope.cluster = options.callers, cluster
+        if options.started:
+            options.started(run.id)
         _Attempt(run, options, permit).carry_out()
     run.duration_ms = (time.perf_counter() - start) * 1000
     workspace.set_fact("outcome", {"status": run.status, "duration_ms": run.duration_ms})
     return run
+
+
+def check(flow: Flow, callers: tuple[Path, ...] = (), *, planning: bool = False) -> Permit | None:
+    """Everything that can stop a run before it starts. Mere `planning` starts no program to ask its version."""
+    permit = preflight.check(flow)
+    if callers or any(step.call.type == "flow" for step in flow.steps.values()):
+        from .steps.flow import check as check_calls
+
+        check_calls(flow, callers)
+    if flow.is_play or flow.path.with_name("deps.toml").exists() or "@resource{" in flow.source:
+        from .play import package
+
+        package.check(flow, versions=not planning)
+    return permit
+
+
+def _cluster(address: str, body: Body, cleanup: ExitStack) -> Cluster:
+    try:
+        from .cluster.driver import Cluster
+    except ImportError:
+        raise MissingExtra("dask", "--executor") from None
+    cluster = Cluster(address, body)
+    cleanup.callback(cluster.close)
+    return cluster
 
 
 def _new_workspace(flow: Flow, params: dict[str, Any]) -> Workspace:
@@ -90,8 +129,13 @@ def _hold(workspace: Workspace, cleanup: ExitStack, *, wait: bool) -> None:
 class _Attempt:
     def __init__(self, run: Run, options: Options, permit: Permit | None) -> None:
         self.run, self.options, self.permit = run, options, permit
-        self.lenient = run.flow.is_play
-        self.executor = Executor(run.workspace)
+        self.lenient, self.cluster = run.flow.lenient, run.scope.cluster
+        self.executor = self.cluster.executor(run.workspace) if self.cluster else Executor(run.workspace)
+        self.directory: Path | None = None
+        if self.lenient and not run.flow.is_script:
+            from .play.package import run_directory
+
+            self.directory = run_directory(run.flow, run.workspace)
         self.earlier = Earlier(run, self.executor) if options.resume else None
         self.saved = run.workspace.path / "output.json"
 
@@ -107,6 +151,9 @@ class _Attempt:
         ambient.runs.append(stray)
         try:
             Scheduler(run, self._perform, self.options.max_concurrency).run_all(self.options.progress)
+            if self.cluster:
+                for name, outcome in run.steps.items():
+                    outcome.message = outcome.message or self.cluster.whereabouts(name)
             if self.saved.exists():
                 run.output = FlowOutput.restored(self.saved.read_bytes())
                 return
@@ -118,10 +165,23 @@ class _Attempt:
 
     def _perform(self, step: Step) -> Unit:
         context = self._context(step.name)
-        context.name, context.concurrency = step.name, step.max_concurrency
-        context.ceiling = self.options.max_concurrency
+        context.name = step.name
+        if step.call.each is not None:
+            context.concurrency, context.ceiling = self._concurrency(step), self.options.max_concurrency
         context.compute = steps.computer(step.call.type, self.executor, context)
-        return self.executor.perform(step.call, context)
+        return self.executor.perform(_without_unknown_keys(step.call) if self.lenient else step.call, context)
+
+    def _concurrency(self, step: Step) -> int | None:
+        limit: Any = step.max_concurrency
+        if isinstance(limit, str):
+            limit = self.run.params[limit[1:]]
+            if limit is not None and not (str(limit).isdecimal() and int(limit)):
+                raise BadArgument(
+                    f"Its max_concurrency, {step.max_concurrency}, must be 1 or more, not {limit!r}."
+                )
+        if limit is None and self.cluster and step.call.type in ("python", "process.exec"):
+            return self.cluster.concurrency
+        return None if limit is None else int(limit)
 
     def _context(self, step: str, *, part: bool = False) -> Context:
         options = self.options
@@ -129,6 +189,7 @@ class _Attempt:
         return Context(
             scope=self.run.scope,
             lenient=self.lenient,
+            directory=self.directory,
             cell=step,
             model=options.model,
             attempt=attempt,
@@ -155,8 +216,15 @@ class _Attempt:
         """It runs after a failure too, and may report what is there. If it breaks, the ledger still stands."""
         run, flow = self.run, self.run.flow
         try:
-            present = run.scope.body.find("present") if "def present(" in flow.source else None
+            present: Callable[[Run, FlowOutput], None] | None = None
+            if flow.is_play:
+                from .play.presentation import presenter
+
+                present = presenter(flow)
+            elif "def present(" in flow.source:
+                present = run.scope.body.find("present")
             if present:
+                run.output.presented = True
                 present(run, run.output)
             else:
                 used = {source for step in flow.steps.values() for source in step.after}
@@ -164,3 +232,14 @@ class _Attempt:
         except Exception as error:
             if run.ok or not isinstance(error, Unavailable):
                 run.presentation_error = redactor().text(failure(error, str(flow.path)))
+
+
+def _without_unknown_keys(call: Call) -> Call:
+    """A public play's steps may carry notes of their author's. In our own flows such a key is a slip."""
+    name = call.type.replace(".", "_")
+    module = f"{steps.__name__}.{name}" if name in steps.names() else f"{reach.__name__}.types.{name}"
+    known = getattr(import_module(module), "FIELDS", call.fields)
+    fields = {key: value for key, value in call.fields.items() if key in known}
+    if isinstance(fields.get("stdin"), dict):
+        fields["stdin"] = {key: value for key, value in fields["stdin"].items() if key in ("file", "text")}
+    return Call(call.type, fields, call.each)

@@ -7,7 +7,8 @@ stored exactly is also checkpointed, and the rest is computed again on resume.
 from __future__ import annotations
 
 import traceback
-from collections.abc import Coroutine
+from collections.abc import Callable
+from types import CoroutineType
 from typing import Any
 
 import msgspec
@@ -29,15 +30,16 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
     name = str(fields.get("function") or context.cell)
     function = scope.body.function(name)
     inputs = resolver.objects(fields.get("inputs") or {})
-    fanned_out = scope.flow.steps[context.cell].call.each is not None
+    step = scope.flow.steps[context.cell]
     try:
-        with ambient.inside(executor, context):
-            value = function(**inputs)
-            if isinstance(value, Coroutine):
-                import asyncio
-
-                value = asyncio.run(value)
-        if fanned_out:
+        if scope.cluster and (reply := scope.cluster.python(step, name, inputs, resolver.seen)):
+            if reply.kind == "error":
+                return Computed(body=b"null", tool=name, error=reply.content)
+            value = reply.content
+        else:
+            with ambient.inside(executor, context):
+                value = called(function, inputs)
+        if step.call.each is not None:
             result = Computed(body=msgspec.json.encode(plain(value)), tool=name)
         else:
             scope.live[context.cell] = value = _named(value, fields.get("outputs"))
@@ -49,6 +51,15 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
     if context.attempt and context.attempt.held:  # a call was held back, whatever the function made of that
         raise context.attempt.held
     return result
+
+
+def called(function: Callable[..., Any], inputs: dict[str, Any]) -> Any:
+    value = function(**inputs)
+    if type(value) is CoroutineType:
+        import asyncio
+
+        return asyncio.run(value)
+    return value
 
 
 def value(unit: Unit) -> Any:
