@@ -12,7 +12,7 @@ from rote_jupyter.reach.process import run
 from rote_jupyter.record.entry import Call
 from tests.surfaces.waiting import ended, pid_in
 
-FAMILY = "sleep 100 & echo $! > child; wait"
+FAMILY = "cat; sleep 100 & echo $! > child; wait"
 
 
 def step(session, *argv, **fields):
@@ -153,7 +153,7 @@ FLOW = f'''"""
 ---
 name: family
 steps:
-  wait: {{type: process.exec, argv: {json.dumps(["sh", "-c", FAMILY])}, timeout_ms: 100000}}
+  wait: {{type: process.exec, argv: {json.dumps(["sh", "-c", FAMILY])}, timeout_ms: 100000, stdin: {{text: go}}}}
 ---
 """
 '''

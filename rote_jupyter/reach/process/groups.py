@@ -27,6 +27,11 @@ class _Watch:
         self.groups: set[int] = set()
         self.pipe: int | None = None
 
+    def prepare(self) -> None:
+        """Starting the watcher takes a moment, in which a new child would be unwatched."""
+        if self.pipe is None:
+            self.change(0, live=False)
+
     def change(self, group: int, *, live: bool) -> None:
         if sys.platform == "win32":
             return
@@ -80,6 +85,7 @@ def release(group: int) -> None:
 
 def start(argv: list[str], **options: Any) -> subprocess.Popen[bytes]:
     """A child that leads its own group and has no terminal. `release` it once it has ended."""
+    _watch.prepare()
     child = subprocess.Popen(argv, start_new_session=True, **options)
     adopt(child.pid)
     return child
@@ -95,6 +101,11 @@ def end(child: subprocess.Popen[bytes]) -> None:
                 os.killpg(child.pid, signal.SIGTERM)
                 child.wait(GRACE_SECONDS)
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+            kill(child.pid)
     child.wait()
+
+
+def kill(group: int) -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, signal.SIGKILL)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 
 def stream(data: bytes | bytearray, *, truncated: bool = False) -> dict[str, Any]:
     try:
@@ -16,6 +18,14 @@ def stream(data: bytes | bytearray, *, truncated: bool = False) -> dict[str, Any
         text, encoding = data.decode(errors="replace"), "utf8_lossy"
     sizes = {"bytes": len(data), "preview_bytes": len(data), "truncated": truncated}
     return {"text": text, **sizes, "encoding": encoding}
+
+
+def is_document(text: str | bytearray) -> bool:
+    """Whether `text` is one JSON object or array."""
+    try:
+        return bytes(memoryview(msgspec.json.decode(text, type=msgspec.Raw))[:1]) in (b"{", b"[")
+    except (ValueError, RecursionError):
+        return False
 
 
 def exit_of(returncode: int) -> dict[str, Any]:

@@ -137,7 +137,7 @@ class ProcessRequest(Request, kw_only=True):
         return Response(
             body=msgspec.json.encode(body),
             error=error,
-            view=".stdout.text | fromjson" if _is_json(ended.stdout) else None,
+            view=".stdout.text | fromjson" if observation.is_document(ended.stdout) else None,
             extra={"partial": True} if not error and ended.returncode not in self.step.exit.clean else {},
         )
 
@@ -188,10 +188,3 @@ class ProcessRequest(Request, kw_only=True):
             return None
         said = observation.last_lines(stderr)
         return f"{why}: {' | '.join(said.splitlines())}" if said else why
-
-
-def _is_json(data: bytearray) -> bool:
-    try:
-        return bytes(memoryview(msgspec.json.decode(data, type=msgspec.Raw))[:1]) in (b"{", b"[")
-    except (ValueError, RecursionError):
-        return False

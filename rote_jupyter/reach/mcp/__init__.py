@@ -1,0 +1,1 @@
+"""Talking to MCP servers. `transports`, `connection` and `calls` import the SDK, which is slow to load."""
