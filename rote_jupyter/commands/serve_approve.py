@@ -37,7 +37,7 @@ class Slip:
 
 
 def _waiting() -> list[tuple[Path, str]]:
-    from ..govern.guard import NONCE_SECONDS
+    from ..govern.approvals import NONCE_SECONDS
 
     found = []
     for path in sorted(home.folder("approvals").glob(f"*{_WAITING}")):

@@ -23,7 +23,8 @@ class Drifted(NamedTuple):
 
     def __str__(self) -> str:
         how = "; ".join(f"{name}: {what}" for name, what in self.operations.items())
-        return f"Adapter {self.adapter} is not as {self.flow.key} pinned it{f' ({how})' if how else ''}."
+        how = how or "no pinned operation changed, but it will not run"
+        return f"Adapter {self.adapter} is not as {self.flow.key} pinned it ({how})."
 
 
 def of_intent(graph: Graph) -> list[Problem]:

@@ -91,7 +91,7 @@ def _code(path: str, data: bytes, language: languages.Language) -> Facts:
 
     facts = file_facts(path)
     Reader(facts, language, data, lambda _: 0).read()
-    if any(sign in data for sign in uses.SIGNS):
+    if uses.may_use(data):
         uses.read(facts, decoded(data))
     if b"@rote-frontmatter" in data[:4000] and path.endswith((".py", ".ts")):
         recorded.flow(facts, decoded(data))

@@ -64,6 +64,8 @@ class Reader:
         names = " ".join(name for name, chain in self.facts.scopes[""].items() if chain[0][0] not in "#@")
         file.text = f"{self.language.docstring(root)[:400].decode(errors='replace')}\n{names[:2000]}".strip()
         notes.in_code(self.facts, self.source, root)
+        for _, scope in self.defined:
+            scope.fields.clear()  # a cycle, which would keep the whole syntax tree alive
 
     def _at(self, position: int) -> Scope:
         return self.scopes[bisect_right(self.bounds, position) - 1]
@@ -157,18 +159,18 @@ class Reader:
 
     def _calls(self, nodes: list[Syntax]) -> None:
         source, at = self.source, self._at
-        chains: dict[bytes | int, Chain] = {}
-        seen: set[tuple[Scope, Chain]] = set()
+        seen: set[tuple[Scope, bytes | int]] = set()
         for node in sorted(nodes, key=_start):
             start, end = node.byte_range
-            spelled = source[start:end] if end - start < 100 else node.id
-            chain = chains.get(spelled) or chains.setdefault(spelled, self.language.chain(node))
             scope = at(start)
-            if (scope, chain) not in seen or not scope.owner:
-                seen.add((scope, chain))
-                if (chain := self._absolute(chain, scope)) != UNKNOWN:
-                    line = node.end_point[0] + 1
-                    self.facts.calls.append((scope.owner or self.outer(line), chain, line))
+            spelled = source[start:end] if end - start < 100 else b""
+            if (once := (scope, spelled or node.id)) in seen and scope.owner:
+                continue
+            seen.add(once)
+            chain = self._absolute(self.language.dotted(spelled) or self.language.chain(node), scope)
+            if chain != UNKNOWN:
+                line = node.end_point[0] + 1
+                self.facts.calls.append((scope.owner or self.outer(line), chain, line))
 
     def _exports(self) -> None:
         facts, language = self.facts, self.language
@@ -214,8 +216,10 @@ class Reader:
         if (known := scope.values.get(name)) or depth > MAX_STEPS:
             return known or UNKNOWN
         scope.values[name] = UNKNOWN
-        bindings = [(binding, scope) for binding in scope.names.get(name, ())] + scope.fields.get(name, [])
-        chains, declared = set[Chain](), set[Chain]()
+        bindings = [(binding, scope) for binding in scope.names.get(name, ())]
+        bindings += scope.fields.get(name, ())
+        chains: set[Chain] = set()
+        declared: set[Chain] = set()
         for binding, where in bindings:
             if isinstance(binding, tuple):
                 chains.add(binding)

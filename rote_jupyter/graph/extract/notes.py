@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+import stringzilla
+
 from ..model import AUTHORED, Facts, Link, Node
 
 if TYPE_CHECKING:
@@ -66,6 +68,6 @@ def mark(facts: Facts, number: int, line: str, category: str = "") -> None:
 
 def _each(source: bytes, word: bytes) -> list[int]:
     found, position = [], -1
-    while (position := source.find(word, position + 1)) >= 0:
+    while (position := stringzilla.find(source, word, position + 1)) >= 0:
         found.append(position)
     return found

@@ -6,6 +6,8 @@ import ast
 import re
 from contextlib import suppress
 
+import stringzilla
+
 from ..model import Facts, Link
 
 _TEXT = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
@@ -16,8 +18,10 @@ _FLOW = re.compile(rf"\brun_flow\(\s*{_WORD}")
 _HANDLE = re.compile(rf"([\w.]+)\s*=[\w\s.()\"'-]{{0,80}}?\badapter\(\s*{_WORD}\s*\)(?!\s*\.)")
 _CALL = re.compile(rf"(?:\badapter\(\s*{_WORD}\s*\)|(?<![\w.])([\w.]+))\s*\.call\(\s*{_WORD}")
 _QUOTE = re.compile(r"""["'`]""")
-SIGNS = (b"adapter(", b"run_flow(", b"rote.run(")
-"""A file with none of these uses nothing."""
+
+
+def may_use(source: bytes) -> bool:
+    return any(stringzilla.contains(source, sign) for sign in (b"adapter(", b"run_flow(", b"rote.run("))
 
 
 def read(facts: Facts, source: str) -> None:

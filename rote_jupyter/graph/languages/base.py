@@ -98,6 +98,14 @@ class Language:
                 break
         return ("?", *steps[:1])
 
+    def dotted(self, spelled: bytes) -> Chain:
+        """The chain of plain `a.b.c`, as most are, without walking its syntax; otherwise empty."""
+        words = spelled.decode(errors="replace")
+        if not words.replace(".", "_").isidentifier():
+            return ()
+        head, *steps = words.split(".")
+        return (self.heads.get(head, head or "?"), *steps)
+
     def instance(self, annotation: Node | None) -> Chain:
         """A value of the type that `annotation` names."""
         found = self.chain(annotation)

@@ -71,7 +71,7 @@ class Python(Language):
             if up(up(parent)).type == "with_item":
                 return Value((*found, "__enter__", CALL))
             return Value((*found, CALL)) if up(up(parent)).type == "except_clause" else ANYTHING
-        if (annotation := parent.child_by_field_name("type")) is not None:
+        if kind != "parameters" and (annotation := parent.child_by_field_name("type")) is not None:
             return Value(self.instance(annotation), True)
         if kind == "assignment" or kind == "named_expression":
             given = parent.child_by_field_name("right" if kind == "assignment" else "value")
