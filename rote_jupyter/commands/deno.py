@@ -17,7 +17,7 @@ from .results import Note
 if TYPE_CHECKING:
     from ..executor import Context
     from ..flow.model import Flow
-    from ..govern.guard import Permit
+    from ..govern.permit import Permit
 
 _TAKE_A_VALUE = ("-c", "--config", "--cert", "--location", "--seed", "--ext", "-L", "--log-level")
 
@@ -91,6 +91,7 @@ def _script(
     consent.require_flow(path)
     host = _ScriptHost(preflight.check(flow) if flow else None)
     if flow:
+        preflight.unlock(flow)
         package.check(flow)
 
     def opened(name: str | None) -> Session:
@@ -137,8 +138,9 @@ class _ScriptHost(Host):
         self.attempt = Attempt(os.urandom(8).hex())
 
     def place(self, context: Context, *, from_python: bool) -> None:
-        if self.permit:
-            context.permit, context.attempt = self.permit, self.attempt
+        context.permit = self.permit
+        if self.permit and self.permit.permissions:
+            context.attempt = self.attempt
 
 
 def _explain(error: ConfirmationRequired, workspace: str, flow: Flow | None) -> None:
@@ -149,4 +151,5 @@ def _explain(error: ConfirmationRequired, workspace: str, flow: Flow | None) -> 
         f'Repeat the call in workspace {workspace} with "_nonce": "{nonce}". '
         f"To let the script write unasked: {bless}"
     )
-    error.args = (f"{str(error).rpartition(chr(10))[0]}\n{advice}",)
+    what = str(error).partition("\nRun it again")[0]
+    error.args = (f"{what}\n{advice}",)

@@ -12,21 +12,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .. import home, reach
 from ..errors import BadArgument, MissingExtra, UsageError
 from ..executor import Attempt, Context, Executor, Recording
 from ..flow.model import Flow, Step
-from ..govern.guard import Permit
+from ..govern.permit import Permit
 from ..govern.redaction import redactor
 from ..record.entry import Call
 from ..record.progress import Reporter
 from ..record.unit import Unit
 from ..record.workspace import Workspace
-from . import ambient, inputs, preflight, steps
+from . import ambient, inputs, preflight, printing, steps
 from .body import Body
 from .output import FlowOutput
-from .resume import Earlier, find_run
+from .resume import Earlier, find_run, run_awaiting
 from .run import Outcome, Run, Unavailable
 from .schedule import Scheduler
 from .scope import RunScope
@@ -58,7 +59,11 @@ def run_flow(flow: Flow, given: Mapping[str, Any], options: Options) -> Run:
     """The run, whether or not its steps succeeded: see `Run.require_ok`."""
     start = time.perf_counter()
     permit = check(flow, options.callers)
+    preflight.unlock(flow)
+    if not options.started:  # a flow step knows its own earlier run, and is given every nonce of its caller's
+        options = replace(options, resume=options.resume or run_awaiting(flow, options.nonces))
     with ExitStack() as cleanup:
+        cleanup.enter_context(printing.redacted())
         body = Body(flow)
         cleanup.callback(body.close)
         cluster = _cluster(options.executor, body, cleanup) if options.executor else None
@@ -79,9 +84,9 @@ def run_flow(flow: Flow, given: Mapping[str, Any], options: Options) -> Run:
     return run
 
 
-def check(flow: Flow, callers: tuple[Path, ...] = (), *, planning: bool = False) -> Permit | None:
+def check(flow: Flow, callers: tuple[Path, ...] = (), *, planning: bool = False) -> Permit:
     """Everything that can stop a run before it starts. Mere `planning` starts no program to ask its version."""
-    permit = preflight.check(flow)
+    permit = preflight.check(flow, callers)
     if callers or any(step.call.type == "flow" for step in flow.steps.values()):
         from .steps.flow import check as check_calls
 
@@ -95,9 +100,11 @@ def check(flow: Flow, callers: tuple[Path, ...] = (), *, planning: bool = False)
 
 def _cluster(address: str, body: Body, cleanup: ExitStack) -> Cluster:
     try:
-        from .cluster.driver import Cluster
+        import distributed  # noqa: F401
     except ImportError:
         raise MissingExtra("dask", "--executor") from None
+    from .cluster.driver import Cluster
+
     cluster = Cluster(address, body)
     cleanup.callback(cluster.close)
     return cluster
@@ -127,7 +134,7 @@ def _hold(workspace: Workspace, cleanup: ExitStack, *, wait: bool) -> None:
 
 
 class _Attempt:
-    def __init__(self, run: Run, options: Options, permit: Permit | None) -> None:
+    def __init__(self, run: Run, options: Options, permit: Permit) -> None:
         self.run, self.options, self.permit = run, options, permit
         self.lenient, self.cluster = run.flow.lenient, run.scope.cluster
         self.executor = self.cluster.executor(run.workspace) if self.cluster else Executor(run.workspace)
@@ -153,7 +160,8 @@ class _Attempt:
             Scheduler(run, self._perform, self.options.max_concurrency).run_all(self.options.progress)
             if self.cluster:
                 for name, outcome in run.steps.items():
-                    outcome.message = outcome.message or self.cluster.whereabouts(name)
+                    if outcome.status == "completed":
+                        outcome.message = self.cluster.whereabouts(name) or outcome.message
             if self.saved.exists():
                 run.output = FlowOutput.restored(self.saved.read_bytes())
                 return

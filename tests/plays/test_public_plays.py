@@ -65,7 +65,11 @@ def test_every_descriptive_key_is_accepted_and_adapters_are_called(play, shop, s
           adapter_sources: {{adapter/shop: someone/shop}}
           adapter_credentials:
             adapter/shop: {{protocol: static, credential_names: [], scopes: [], preflight_step: auth}}
-          contract: {{atomic: true, composable: true, input: {{type: named}}, output: {{format: json, destination: stdout}}}}
+          contract:
+            atomic: true
+            composable: true
+            input: {{type: named}}
+            output: {{format: json, destination: stdout}}
           discoverability: {{tags: [job-list]}}
           hardcode_audit: {{schema: 2, suspicion_count: 0, audit_sha256: 0e12}}
           baseline_api_tokens: 10
@@ -181,7 +185,11 @@ def test_fan_outs(play):
             depends_on: [source]
             for_each: .stdout.text | fromjson | .xs[] | select(.n > $source)
             argv: [echo, $n]
-          empty: {type: process.exec, depends_on: [source], for_each: '.stdout.text | fromjson | .no[]', argv: ['false']}
+          empty:
+            type: process.exec
+            depends_on: [source]
+            for_each: .stdout.text | fromjson | .no[]
+            argv: ['false']
           joined:
             type: process.exec
             depends_on: [stream, source, empty]
@@ -225,8 +233,16 @@ def test_conditions(play, apply, status):
 def test_an_accepted_exit_code_is_partial(play):
     yaml = """
         steps:
-          one: {type: process.exec, argv: [sh, -c, 'echo [0,3]; exit 3'], exit: &codes {accepted_codes: [0, 3], success_codes: [0]}}
-          many: {type: process.exec, argv: [sh, -c, exit $item], exit: *codes, depends_on: [one], for_each: .stdout.text | fromjson}
+          one:
+            type: process.exec
+            argv: [sh, -c, 'echo [0,3]; exit 3']
+            exit: &codes {accepted_codes: [0, 3], success_codes: [0]}
+          many:
+            type: process.exec
+            argv: [sh, -c, exit $item]
+            exit: *codes
+            depends_on: [one]
+            for_each: .stdout.text | fromjson
     """
     body = """
         let strict = "passed";

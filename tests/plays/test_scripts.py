@@ -137,9 +137,9 @@ def test_the_sdk_is_found_by_every_spelling_under_any_home(write, cli, home):
         Rote.exit(7);
     """
     files = {"deno.json": json.dumps({"imports": {"own": "./own.ts"}}), "own.ts": "export const own = 'o';"}
-    words = ["x", "--output", "summary", "--hours", "24", "--", "--json"]
-    done = cli("deno", "run", "--allow-read", write("", body, files), *words[:-2], status=7)
-    assert done.stdout == "o,1,x,--hours,24\n"
+    words = ["x", "--output", "summary", "--hours", "24", "--", "--help"]
+    done = cli("deno", "run", "--allow-read", write("", body, files), *words, status=7)
+    assert done.stdout == "o,1,x,--hours,24,--help\n"
     assert (home / "lib/sdk/ts/mod.ts").is_file()
 
 

@@ -7,7 +7,7 @@ import pickle
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from importlib.metadata import version
 from typing import Any
@@ -19,10 +19,11 @@ from ...errors import RoteError
 from ...executor import Context, Executor
 from ...executor.batch import CONCURRENCY
 from ...executor.job import Job
-from ...flow.model import Step
+from ...flow.model import Flow, Step
 from ...govern.redaction import redactor
 from ...reach.base import Request, Response, Secrets
 from ...reach.types.process_exec import ProcessRequest
+from ...record.reference import references
 from ...record.unit import Unit
 from ...record.workspace import Workspace
 from ..body import Body
@@ -44,7 +45,7 @@ class Cluster:
     def __init__(self, address: str, body: Body) -> None:
         self.address, self.flow = address, body.flow
         self.parcel = parcel_of(body.flow, body.name)
-        self._kept: dict[str, str] = {}
+        self._kept = {name: why for name, step in self.flow.steps.items() if (why := _bound(step, self.flow))}
         """Why a step stays on the driver. It holds for the rest of a fan-out."""
         self._sent: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -85,24 +86,16 @@ class Cluster:
         kept = [f"on the driver: {self._kept[step]}"] if step in self._kept else []
         return "; ".join([sent] * bool(self._sent[step]) + kept)
 
-    def python(
-        self, step: Step, function: str, inputs: dict[str, Any], names: Collection[str]
-    ) -> Reply | None:
-        """The function's value or error; None if it is for the driver to run. `names` made the inputs."""
+    def python(self, step: Step, function: str, inputs: dict[str, Any]) -> Reply | None:
+        """The function's value or error; None if it is for the driver to run."""
         if step.name in self._kept:
             return None
-        fields = step.call.fields
-        if fields.get("sink"):
-            return self._keep(step.name, "it writes files")
-        if not fields.get("checkpoint", True):
-            return self._keep(step.name, "it shares an object with another step")
         try:
             data = pickled(inputs)
         except (pickle.PicklingError, TypeError, AttributeError, ValueError):
             return self._keep(step.name, "its inputs cannot be sent")
-        secret = any(one.secret and one.name in names for one in self.flow.parameters)  # however short
-        if secret or redactor().known(data) != data:
-            return self._keep(step.name, "its inputs hold a secret")
+        if redactor().known(data) != data:
+            return self._keep(step.name, "it is given a secret")
         reply = self._ask(step.name, worker.python, function, data)
         if reply and reply.kind == "value":
             reply.content = pickle.loads(reply.content)
@@ -163,6 +156,19 @@ class Cluster:
             return Reply("error", "each worker that ran it died, perhaps for want of memory")
         except (CancelledError, OSError, RuntimeError) as error:
             return Reply("error", f"the cluster at {self.address} was lost ({type(error).__name__})")
+
+
+def _bound(step: Step, flow: Flow) -> str | None:
+    """Why the step is known beforehand to belong on the driver."""
+    fields = step.call.fields
+    if step.call.type not in ("python", "process.exec"):
+        return None
+    named = {reference.name for reference in references([fields, step.call.each], lenient=flow.lenient)}
+    if any(one.secret and one.name in named for one in flow.parameters):  # it may be too short to search for
+        return "it is given a secret"
+    if fields.get("sink"):
+        return "it writes files"
+    return None if fields.get("checkpoint", True) else "it shares an object with another step"
 
 
 class _ClusterExecutor(Executor):

@@ -30,8 +30,7 @@ _ON_PATHS = frozenset(
 _REFUSED = {
     "socket.connect": "it uses the network",
     "socket.getaddrinfo": "it uses the network",
-    "_thread.start_new_thread": "it starts threads, whose calls a worker could not stop",
-    "_thread.start_joinable_thread": "it starts threads, whose calls a worker could not stop",
+    "rote.thread": "it starts threads, whose calls a worker could not stop",
 }
 
 
@@ -57,7 +56,13 @@ def _watch() -> None:
             refusals.append(why)
             raise _ForDriver
 
+    def start(thread: threading.Thread) -> None:
+        sys.audit("rote.thread", thread)  # not every Python that we support has an event of its own for this
+        unwatched(thread)
+
     sys.addaudithook(hook)
+    unwatched = threading.Thread.start
+    threading.Thread.start = start  # type: ignore[method-assign,assignment]
 
 
 def _why_not(event: str, path: Any) -> str | None:

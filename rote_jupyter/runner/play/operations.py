@@ -18,6 +18,7 @@ from ...record.entry import Call
 from ...record.reference import escape
 from ...record.unit import Unit
 from ...record.workspace import Workspace
+from ..steps.adapter_auth_ensure import ensure
 from .payload import is_enveloped, payload
 
 _MCP_TEXT = re.compile(r"\s*\.content\[0\]\.text\s*(?:\|\s*fromjson\s*)?(?:\|(.*))?", re.DOTALL)
@@ -33,7 +34,9 @@ class Recorder(Protocol):
 
 
 class Operations:
-    def __init__(self, open: Callable[[str | None], Recorder]) -> None:
+    def __init__(self, open: Callable[[str | None], Recorder], *, offline: bool = False) -> None:
+        """`offline` is for a replay, which needs no credential."""
+        self.offline = offline
         self._open, self._lock = open, threading.Lock()
         self._recorders: dict[str | None, Recorder] = {}
 
@@ -77,6 +80,8 @@ class _InitSession(_Operation, tag="init_session"):
 
     def answer(self, to: Operations) -> dict[str, str]:
         adapter, name = adapters.load(self.adapter), to.recorder(self.workspace).workspace.name
+        if not to.offline:
+            ensure(adapter)
         facts = {"endpoint": f"adapter/{adapter.id}", "fingerprint": adapter.fingerprint}
         session = {"format": 1, **facts, "workspace": name, "opened_at": time.time()}
         folder = home.folder("adapters", adapter.id, "runtime", "sessions")

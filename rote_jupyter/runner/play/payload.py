@@ -19,7 +19,11 @@ def is_enveloped(unit: Unit) -> bool:
 def payload(unit: Unit) -> bytes:
     """JSON: what the API sent, without MCP's envelope. Other text is a string, and other bytes base64."""
     if unit.entry.view and is_enveloped(unit):
-        return msgspec.json.encode(query.run(unit.entry.view, unit)[0])
+        match query.run(unit.entry.view, unit)[0]:
+            case [{"type": "text", "text": value}] if unit.entry.view == ".content":
+                return msgspec.json.encode(value)
+            case value:
+                return msgspec.json.encode(value)
     content = unit.content
     try:
         return bytes(msgspec.json.decode(content or b"null", type=msgspec.Raw))

@@ -63,7 +63,7 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
         wanted = Entry(call=call, origin="flow", method="The flow", url=word, digest=digest)
         return _replayed(context.recording.take(wanted))
 
-    flow = _find(word, caller.flow if caller else None)
+    flow = find(word, caller.flow if caller else None)
     options = replace(TYPED.get() or Options(), model=context.model, progress=context.progress)
     options.nonces, options.again = [*options.nonces, *context.nonces], context.again or context.retry_unknown
     if caller:
@@ -85,6 +85,12 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
     run.workspace.close()
     if held:
         held.details.setdefault("workspace", run.id)
+        nonce = held.details.get("nonce_token")
+        if nonce and not caller:
+            advice = (
+                f"Run it again with --nonce {nonce}, or approve it with `rote guard confirm {nonce}` first."
+            )
+            held.args = (f"{flow.name}: {held}\n{advice}",)
         raise held
     return _computed(run, digest, wrote)
 
@@ -123,7 +129,7 @@ def _replayed(unit: Unit | None) -> Computed:
                     error=entry.error, extra=entry.extra, digest=entry.digest)  # fmt: skip
 
 
-def _find(word: str, caller: Flow | None) -> Flow:
+def find(word: str, caller: Flow | None) -> Flow:
     """A path starts beside the calling flow; a name is first looked for among that flow's vendor's."""
     if caller:
         beside = caller.path.parent / word
@@ -147,7 +153,7 @@ def check(flow: Flow, callers: tuple[Path, ...], passed: set[Path] | None = None
     for step in flow.steps.values():
         word = step.call.fields.get("flow")
         if step.call.type == "flow" and isinstance(word, str) and not references(word, lenient=True):
-            other = _find(word, flow)
+            other = find(word, flow)
             check(other, (*callers, path), passed)
             preflight.check(other)
     passed.add(path)

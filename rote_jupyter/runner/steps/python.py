@@ -32,7 +32,7 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
     inputs = resolver.objects(fields.get("inputs") or {})
     step = scope.flow.steps[context.cell]
     try:
-        if scope.cluster and (reply := scope.cluster.python(step, name, inputs, resolver.seen)):
+        if scope.cluster and (reply := scope.cluster.python(step, name, inputs)):
             if reply.kind == "error":
                 return Computed(body=b"null", tool=name, error=reply.content)
             value = reply.content

@@ -37,7 +37,7 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
     done = script.run(
         flow.path,
         ["" if value is UNSET else as_text(plain(value)) for value in values],
-        Operations(lambda _: recorder),
+        Operations(lambda _: recorder, offline=bool(context.recording and context.recording.strict)),
         flags=["--allow-all"],
         settings={"mode": "human", "marker": marker, "pins": flow.fingerprints},
         capture=True,
