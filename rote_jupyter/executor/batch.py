@@ -7,13 +7,17 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextvars import copy_context
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..errors import BadReference, LimitExceeded, OutcomeUnknown, RoteError
+from ..govern import secrets
 from ..reach.base import Response
+from ..reach.process.interrupts import interrupt
 from ..record import query
 from ..record.entry import Call, Entry
 from ..record.progress import Progress
@@ -21,9 +25,9 @@ from ..record.reference import references
 from ..record.scope import Binding, Resolver, Scope
 from ..record.unit import Unit
 from ..record.values import plain
-from .context import Attempt, Context
-from .door import already_sent
-from .job import Job, begin, plan
+from .context import ITEM, Attempt, Context
+from .door import already_sent, key_for
+from .job import Job, begin, plan, without_secrets
 from .paged import run_paged
 from .recording import Recording
 
@@ -33,6 +37,8 @@ if TYPE_CHECKING:
 MAX_ITEMS = 1_000_000
 CONCURRENCY = 10
 """For reads. Writes go one at a time, in order, unless a flow says otherwise."""
+MAX_UNANSWERED = 3
+"""After so many writes in a row of unknown outcome, the rest wait: each would have to be checked by hand."""
 
 Task = Callable[[], Unit]
 
@@ -96,45 +102,86 @@ def item_resolvers(call: Call, context: Context, outer: Resolver) -> list[tuple[
     ]
 
 
+class _State(Struct):
+    """What a batch's earlier tries left."""
+
+    round: int = 0
+    """How often `--again` has sent it anew."""
+    unit: int | None = None
+    parts: list[int] = []
+    """The reads that succeeded. The guard remembers the writes."""
+
+
 def run_batch(executor: Executor, call: Call, context: Context) -> Unit:
     workspace = executor.workspace
     outer = Resolver(context.scope, lenient=context.lenient)
     rows = item_resolvers(call, context, outer)
     one = Call(call.type, call.fields)
-    jobs = (
-        [] if context.compute else [_planned(executor, one, *row, context, i) for i, row in enumerate(rows)]
-    )
+    jobs = [] if context.compute else _jobs(executor, one, rows, context)
     entry = _entry(call, outer, jobs)
-    digests = [job.entry.digest for job in jobs] or [context.cell or ""]
-    fact = "batch:" + hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
-    state = workspace.fact(fact, {"round": 0, "unit": None, "parts": []})
-    if state["unit"] and entry.writes and not (context.recording and context.recording.strict):
-        if not context.again:
-            return already_sent(workspace[state["unit"]])
-        state = {"round": state["round"] + 1, "unit": None, "parts": []}
-    done = [workspace[part] for part in state["parts"]]
+    fact = _fact(call, jobs, rows, context)
+    state = msgspec.convert(workspace.fact(fact, {}), _State)
+    if entry.writes and not (context.recording and context.recording.strict):
+        if state.unit and not context.again:
+            return already_sent(workspace[state.unit])
+        if context.again and (state.unit or _all_done(executor, jobs, state)):
+            state = _State(state.round + 1)
+    for job in jobs if state.round else ():
+        job.key += f"#{fact[-8:]}.{state.round}"
+    done = [workspace[part] for part in state.parts]
     inner = replace(
         context, part=True, uses=(), progress=None, recording=context.recording or Recording(done)
     )
     if context.compute:
         tasks = _computations(executor, one, [resolver for resolver, _ in rows], inner, done)
     else:
-        tasks = _requests(executor, jobs, inner, state["round"])
+        tasks = _Requests(executor, inner).tasks(jobs)
     workspace.set_fact(fact, state)
     start = time.perf_counter()
     workers = context.concurrency or (1 if entry.writes else CONCURRENCY)
     parts = _run_all(tasks, min(workers, context.ceiling or workers), entry.label, context)
     entry.latency_ms = (time.perf_counter() - start) * 1000
-    for resolver, _ in rows:
-        outer.uses += [use for use in resolver.uses if use not in outer.uses]
+    outer.uses[:] = dict.fromkeys([*outer.uses, *(use for resolver, _ in rows for use in resolver.uses)])
     entry.parts = [part.id for part in parts]
     if parts:
         entry.tool, entry.guard = entry.tool or parts[0].entry.tool, parts[0].entry.guard
         entry.more_pages = any(part.entry.more_pages for part in parts)
     unit = executor.record(entry, _joined(parts), context)
     kept = [] if unit.ok or entry.writes else [part.id for part in parts if part.ok]
-    workspace.set_fact(fact, state | {"unit": unit.id if unit.ok else None, "parts": kept})
+    workspace.set_fact(fact, _State(state.round, unit.id if unit.ok else None, kept))
+    if skipped := sum(part.entry.writes and part.entry.guard != "replayed" for part in parts if part.notice):
+        unit.notice = f"{skipped} of {len(parts)} items were already sent, so not sent again"
     return unit
+
+
+def _jobs(
+    executor: Executor, call: Call, rows: Sequence[tuple[Resolver, Any]], context: Context
+) -> list[Job]:
+    jobs = [_planned(executor, call, *row, context, index) for index, row in enumerate(rows)]
+    attempt = context.attempt or Attempt()
+    for job in jobs:
+        executor.judge(job)
+        job.key = f":{job.entry.digest}:1" if job.passes else key_for(job, attempt)
+    if jobs:
+        secrets.unlock_for(one.token_env for one in getattr(jobs[0].request, "credentials", ()))
+    return jobs
+
+
+def _fact(call: Call, jobs: Sequence[Job], rows: Sequence[tuple[Resolver, Any]], context: Context) -> str:
+    """Where the batch's state is kept. Only a flow knows when a computation's inputs have changed."""
+    if context.compute:
+        step = context.attempt and context.attempt.step
+        items = [resolver.scope.lookup("item") for resolver, _ in rows]
+        kind, identity = f"items:{step}", repr((call, items, step or time.time()))
+    else:
+        kind, identity = "batch", " ".join(job.key for job in jobs)
+    return f"{kind}:{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
+
+
+def _all_done(executor: Executor, jobs: Sequence[Job], state: _State) -> bool:
+    """Each row went out earlier, alone or in some other batch."""
+    sent = (executor.guard.intents.get(job.key) for job in jobs)
+    return not state.round and all(one and one.state == "done" for one in sent)
 
 
 def _planned(
@@ -149,40 +196,55 @@ def _planned(
 
 def _entry(call: Call, outer: Resolver, jobs: Sequence[Job]) -> Entry:
     if not jobs:
-        return begin(call, call.type, outer)
+        return begin(without_secrets(call), call.type, outer)
     first = jobs[0].entry
-    entry = begin(Call(call.type, first.call.fields, call.each), first.origin, outer)
+    entry = begin(Call(call.type, first.call.fields, without_secrets(call).each), first.origin, outer)
     entry.target, entry.tool, entry.method = first.target, first.tool, first.method
     entry.effect = next((job.entry.effect for job in jobs if job.entry.writes), first.effect)
     entry.bound, entry.variables = entry.bound | first.bound, entry.variables | first.variables
     return entry
 
 
-def _requests(executor: Executor, jobs: Sequence[Job], context: Context, round: int) -> list[Task]:
+class _Requests:
     """`--again` on an unfinished batch sends the rows whose outcome is unknown, never those that are done."""
-    attempt = context.attempt or Attempt()
-    careful = replace(context, again=False, attempt=None)
-    tasks: list[Task] = []
-    waiting = []
-    for job in jobs:
-        job.key = attempt.key(job.entry.digest) + (f"#{round}" if round else "")
-        attempt.unmatched.discard(job.key)
-        if job.pages == "all":
-            tasks.append(lambda job=job: run_paged(executor, job, context))  # type: ignore[misc]
-            continue
+
+    def __init__(self, executor: Executor, context: Context) -> None:
+        self.executor, self.given = executor, context
+        self.context = replace(context, again=False, retry_unknown=context.again or context.retry_unknown)
+        self.unanswered = 0
+
+    def tasks(self, jobs: Sequence[Job]) -> list[Task]:
+        tasks: list[Task] = []
+        waiting = []
+        for job in jobs:
+            if job.pages == "all":
+                tasks.append(partial(run_paged, self.executor, job, self.given))
+            elif (earlier := self._earlier(job)) is not None:
+                tasks.append(earlier)
+            else:
+                waiting += [] if job.passes else [job.subject]
+                tasks.append(partial(self._send, job))
+        self.executor.guard.admit(waiting, self.context.nonces, self.context.permit)
+        return tasks
+
+    def _earlier(self, job: Job) -> Task | None:
         try:
-            earlier = executor.recall(job, careful)
+            unit = self.executor.recall(job, self.context)
         except OutcomeUnknown as error:
-            earlier = (
-                None if context.again else executor.record(job.entry, Response(error=str(error)), context)
-            )
-        if earlier is None:
-            waiting.append(job.subject)
-            tasks.append(lambda job=job: executor.send(job, context, in_batch=True)[0])  # type: ignore[misc]
-        else:
-            tasks.append(lambda unit=earlier: unit)  # type: ignore[misc]
-    executor.guard.admit(waiting, context.nonces, context.permit)
-    return tasks
+            if "write" not in error.details:  # it is about the step, not this row
+                raise
+            return partial(self._unsent, job, str(error), unknown=True)
+        return None if unit is None else lambda: unit
+
+    def _send(self, job: Job) -> Unit:
+        if self.unanswered >= MAX_UNANSWERED:
+            return self._unsent(job, f"Not sent, as the {MAX_UNANSWERED} writes before it got no answer")
+        unit = self.executor.send(job, self.context, in_batch=True)[0]
+        self.unanswered = self.unanswered + 1 if unit.entry.extra.get("unknown") else 0
+        return unit
+
+    def _unsent(self, job: Job, why: str, **extra: bool) -> Unit:
+        return self.executor.record(job.entry, Response(error=why, extra=extra), self.context)
 
 
 def _computations(
@@ -192,11 +254,12 @@ def _computations(
 
     def task(index: int) -> Unit:
         place = ("item", index)
+        ITEM.set(f"{ITEM.get()}[{index}]")  # each task has a context of its own
         return finished.get(place) or executor.compute(
             call, resolvers[index], replace(context, statement=place)
         )
 
-    return [lambda index=index: task(index) for index in range(len(resolvers))]  # type: ignore[misc]
+    return [partial(task, index) for index in range(len(resolvers))]
 
 
 def _run_all(tasks: Sequence[Task], workers: int, label: str, context: Context) -> list[Unit]:
@@ -208,6 +271,10 @@ def _run_all(tasks: Sequence[Task], workers: int, label: str, context: Context) 
             future.result()
             report(Progress(label, count, len(tasks)))
         return [future.result() for future in futures]
+    except KeyboardInterrupt:
+        pool.shutdown(wait=False, cancel_futures=True)
+        interrupt()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
         report(Progress(label, len(tasks), len(tasks), finished=True))
@@ -219,12 +286,21 @@ def _joined(parts: Sequence[Unit]) -> Response:
     response = Response(body=b"[" + b",".join(_as_json(part) for part in parts) + b"]")
     if views := {part.entry.view for part in parts} - {None}:
         response.view = f"map({views.pop()})"
+    if any(part.entry.extra.get("partial") for part in parts):
+        response.extra = {"partial": True}
     if failed:
         index, first = failed[0]
         response.extra = {"failed": [index for index, _ in failed]}
+        advice = "Run it again to retry those alone"
+        if unknown := [index for index, part in failed if part.entry.extra.get("unknown")]:
+            response.extra["unknown_items"] = unknown
+            advice = (
+                f"{len(unknown)} may have taken effect, and `rote guard show` lists them. "
+                "Running it again retries only the others"
+            )
         response.error = (
             f"{len(failed)} of {len(parts)} items failed, first item {index}: "
-            f"{(first.entry.error or '').rstrip('.')}. Run it again to retry those alone"
+            f"{(first.entry.error or '').rstrip('.')}. {advice}"
         )
     return response
 

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from ..errors import RoteError
-from ..govern.guard import Permit
+from ..errors import OutcomeUnknown, RoteError
+from ..govern.intents import step_of
+from ..govern.permit import Permit
 from ..record.entry import Call, Effect, Entry, Use
 from ..record.progress import Reporter
 from ..record.scope import Resolver, Scope
 from ..record.unit import Unit
 from .recording import Recording
+
+ITEM = ContextVar("rote_item", default="")
+"""`[3]` inside the fourth item of a computed batch. Items run in any order, so each counts its own writes."""
 
 
 class Attempt:
@@ -31,9 +36,21 @@ class Attempt:
         self._lock = threading.Lock()
 
     def key(self, digest: str) -> str:
+        stem = f"{self.step}{ITEM.get()}:{digest}"
         with self._lock:
-            self._seen[digest] = self._seen.get(digest, 0) + 1
-            return f"{self.step}:{digest}:{self._seen[digest]}"
+            self._seen[stem] = self._seen.get(stem, 0) + 1
+            key = f"{stem}:{self._seen[stem]}"
+        self.unmatched.discard(key)
+        return key
+
+    def require_no_stray(self, label: str) -> None:
+        """Before a new write: an earlier one that was not asked for again may be this one, with a new timestamp."""
+        place = self.step + ITEM.get()
+        if any(step_of(key) == place for key in self.unmatched.copy()):
+            raise OutcomeUnknown(
+                f"Step {place} wrote before, and now asks for a different write ({label}), which may be a repeat. "
+                "Nothing was sent. To send it all the same, add --again."
+            )
 
 
 class Computed(Struct, kw_only=True):
@@ -44,6 +61,8 @@ class Computed(Struct, kw_only=True):
     tool: str = ""
     target: str = ""
     effect: Effect = "read"
+    digest: str = ""
+    """Set by a step that a recording can answer."""
     error: str | None = None
     extra: dict[str, Any] = {}
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from contextvars import ContextVar
 
-from ..errors import CallFailed, GuardError, OutcomeUnknown, RoteError
-from ..govern import secrets, trail
-from ..govern.guard import Guard, Sent, unknown_outcome
+from ..errors import CallFailed, GuardError, RoteError
+from ..govern import secrets
+from ..govern.guard import Guard
+from ..govern.intents import Sent
 from ..govern.redaction import redactor, spans
 from ..reach.base import Response
 from ..record.entry import Call, Entry
@@ -15,7 +16,8 @@ from ..record.scope import Resolver
 from ..record.unit import Unit
 from ..record.values import clip
 from ..record.workspace import Workspace
-from .context import Context
+from .context import Attempt, Context
+from .environment import protect_environment
 from .frames import redacted_table
 from .job import Job, begin, plan, without_secrets
 
@@ -27,6 +29,7 @@ class Executor:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.guard = Guard(workspace)
+        self._computes = False
 
     def perform(self, call: Call, context: Context) -> Unit:
         """The call's unit. A failed call is recorded all the same: see `require_ok`."""
@@ -67,35 +70,46 @@ class Executor:
         self.admit(job, context)
         return self.send(job, context)
 
+    def judge(self, job: Job) -> None:
+        """Apply the user's rules: a tool may be known only to read, and even a read may have a policy."""
+        entry = job.entry
+        rules = self.guard.rules(job.request.adapter, entry.target)
+        if entry.effect == "read":
+            job.passes = rules.mode(entry.tool, "read", entry.method) == "allow"
+        else:
+            entry.effect = rules.effect(entry.tool, entry.effect)
+
     def recall(self, job: Job, context: Context) -> Unit | None:
         """The unit that makes sending needless: a recorded response, or this very write, already done."""
         entry, attempt = job.entry, context.attempt
         if not job.key:
-            job.key = attempt.key(entry.digest) if attempt and entry.writes else f":{entry.digest}:1"
+            self.judge(job)
+            counted = attempt and not job.passes and (entry.writes or attempt.step)
+            job.key = key_for(job, attempt) if attempt and counted else f":{entry.digest}:1"
         if context.recording and (found := context.recording.take(entry)) is not None:
             return self._replay(job, found, context) if context.recording.strict else found
-        secrets.check_destination(job.revealed, job.request.url)
+        secrets.check_destination(job.revealed, entry, job.request.url)
         if not entry.writes or context.audit_only or context.again:
             return None
-        sent = self.guard.sent(job.key)
-        if sent and sent.state == "sending" and not context.retry_unknown:
-            raise unknown_outcome(job.subject)
-        if sent and sent.state == "done" and sent.unit:
-            if attempt:
-                attempt.unmatched.discard(job.key)
+        sent = self.guard.intents.get(job.key)
+        if sent is None and attempt and not context.retry_unknown:
+            attempt.require_no_stray(entry.label)
+        elif sent and sent.state == "sending" and not context.retry_unknown:
+            raise self.guard.intents.refusal(job.subject)
+        elif sent and sent.state == "arrived":
+            entry.guard = "arrived"
+            return already_sent(self.close(job, Response(body=b"null", status=200), context))
+        elif sent and sent.state == "done" and sent.unit:
             return already_sent(self.workspace[sent.unit])
-        if attempt and attempt.unmatched and not sent and not context.retry_unknown:
-            raise OutcomeUnknown(
-                f"Step {attempt.step} wrote before, and now asks for a different write ({entry.label}), which "
-                "may be a repeat. Nothing was sent. To send it all the same, add --again."
-            )
         return None
 
     def admit(self, job: Job, context: Context) -> None:
-        if not context.audit_only:
+        if not (job.passes or context.audit_only):
             self.guard.admit([job.subject], context.nonces, context.permit)
 
     def send(self, job: Job, context: Context, *, in_batch: bool = False) -> tuple[Unit, Response]:
+        if job.entry.origin == "process" or not job.request.url.startswith("http"):
+            protect_environment()
         self.open(job, context)
         start, token = time.perf_counter(), SENDING.set(True)
         try:
@@ -111,12 +125,14 @@ class Executor:
 
     def open(self, job: Job, context: Context) -> None:
         """The last thing before a request leaves: the guard's decision, and a write's intent, are stored."""
-        if not context.audit_only:
-            again = context.again or context.retry_unknown
-            job.entry.guard = self.guard.claim(job.subject, context.permit, again=again)
+        if job.passes:
+            job.entry.guard = "allow"
+        elif not context.audit_only:
+            repeat = ("sending", "done", "arrived") if context.again else ("sending",) * context.retry_unknown
+            job.entry.guard = self.guard.claim(job.subject, context.permit, repeat=repeat)
         elif job.entry.effect != "read":
             job.entry.guard = "audit"
-            trail.append([job.subject], "audit", self.workspace.name)
+            self.guard.log(job.subject, "audit")
 
     def close(self, job: Job, response: Response, context: Context, *, in_batch: bool = False) -> Unit:
         """Record the response; a write's outcome goes in with it, or neither does."""
@@ -125,10 +141,9 @@ class Executor:
             return self.record(job.entry, response, context)
         unknown = response.unknown or response.status == 504
         if unknown:
-            response.error = (
-                f"{(response.error or 'No answer').rstrip('.')}. Whether it took effect is unknown"
-            )
-        job.entry.extra = {"write": job.key}
+            said, advice = (response.error or "No answer").rstrip("."), self.guard.intents.advice(job.key)
+            response.error = f"{said}. Whether it took effect is unknown. {advice}"
+        job.entry.extra = {"write": job.key} | ({"unknown": True} if unknown else {})
         with self.workspace.db.transaction():
             unit = self.record(job.entry, response, context)
             sent = Sent("sending" if unknown else "done" if unit.ok else "failed", unit.id)
@@ -137,11 +152,15 @@ class Executor:
 
     def compute(self, call: Call, resolver: Resolver, context: Context) -> Unit:
         assert context.compute is not None
+        if not self._computes:  # once: a step costs less than a look at the environment
+            protect_environment()
+            self._computes = True
         started, start = time.time(), time.perf_counter()
         result = context.compute(call, resolver)
         entry = begin(without_secrets(call), call.type, resolver)
         entry.started_at, entry.latency_ms = started, (time.perf_counter() - start) * 1000
         entry.tool, entry.target, entry.effect = result.tool, result.target, result.effect
+        entry.digest = result.digest
         response = Response(
             body=result.body, media_type=result.media_type, error=result.error, extra=result.extra
         )
@@ -158,6 +177,10 @@ class Executor:
         if hide.count != known and entry.headers:
             entry.headers = hide.headers(entry.headers, learned=True)
         entry.redacted = spans(body)
+        if entry.redacted:
+            secrets.note_response(
+                {body[span.start : span.end].decode() for span in entry.redacted}, entry.url
+            )
         entry.status, entry.media_type, entry.view = response.status, response.media_type, response.view
         entry.error = response.error and hide.text(response.error)
         if response.extra:
@@ -183,9 +206,13 @@ class Executor:
             job.entry.more_pages = job.request.next_page(response) is not None
 
 
+def key_for(job: Job, attempt: Attempt) -> str:
+    return attempt.key(job.identity(in_flow=bool(attempt.step)))
+
+
 def response_of(unit: Unit) -> Response:
     entry = unit.entry
-    extra = {name: value for name, value in entry.extra.items() if name != "write"}
+    extra = {name: value for name, value in entry.extra.items() if name not in ("write", "unknown")}
     return Response(body=unit.content, status=entry.status, headers=entry.headers, media_type=entry.media_type,
                     error=entry.error, view=entry.view, extra=extra)  # fmt: skip
 

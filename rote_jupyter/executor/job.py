@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from ..errors import BadArgument
-from ..govern import secrets
+from ..govern import consent, secrets
 from ..govern.names import is_secret_variable
 from ..govern.policy import Subject
 from ..govern.redaction import HANDLE, Secret, redactor
@@ -30,6 +30,8 @@ class Job(Struct):
     revealed: dict[str, Secret | None] = {}
     pages: str | None = None
     key: str = ""
+    passes: bool = False
+    """It is a read that no policy holds, so the guard has nothing to do."""
 
     @property
     def subject(self) -> Subject:
@@ -37,6 +39,15 @@ class Job(Struct):
         preview = {"method": entry.method, "url": entry.url, "headers": entry.request_headers}
         preview["body"] = entry.request_body
         return Subject(self.key, entry.target, entry.tool, entry.effect, self.request.adapter, preview)
+
+    def identity(self, *, in_flow: bool) -> str:
+        """What makes two writes the same. A resumed run may have logged in again, so there, no secret counts."""
+        entry = self.entry
+        shown = repr((entry.target, entry.method, entry.url, entry.request_headers))
+        if not in_flow or "~redacted." not in shown + entry.request_body:
+            return entry.digest
+        whole = shown + redactor().body(self.request.body, learned=False).decode("latin-1")
+        return hashlib.sha256(HANDLE.sub("~", whole).encode()).hexdigest()[:32]
 
 
 def plan(
@@ -59,6 +70,7 @@ def plan(
     if b"~redacted." in encode(fields):
         fields = secrets.reveal(fields, revealed)
     request = prepare(call.type, fields, Setting(workspace, directory or _HERE))
+    consent.require_adapter(request.adapter)
     kept = Call(call.type, hidden) if as_typed else without_secrets(call)
     return Job(describe(request, _typed(kept, request, resolver), resolver), request, revealed, pages)
 

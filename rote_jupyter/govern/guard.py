@@ -6,157 +6,152 @@ the intent in one transaction, just before each send, so racing callers and cras
 
 from __future__ import annotations
 
-import os
-import time
-from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from ..errors import ConfirmationRequired, GuardError, OutcomeUnknown
+from .. import home
+from ..errors import ConfirmationRequired, GuardError
 from ..record.values import clip
 from ..record.workspace import Workspace
 from . import trail
-from .policy import Mode, Subject, mode_for
+from .approvals import Grants, Nonces
+from .intents import Intents, Sent, short, step_of
+from .permit import Permit
+from .policy import Mode, Rules, Subject, folder_of
 
-NONCE_SECONDS = 15 * 60
+__all__ = ["Guard", "Permit"]
+
 PREVIEWED = 20
-
-Permit = Callable[[str, str], bool]
-"""Whether a flow's blessing covers a target and tool."""
-
-
-class Sent(NamedTuple):
-    state: Literal["sending", "done", "failed"]
-    """`sending` outlives the call only when its outcome is unknown."""
-    unit: int | None
 
 
 class Guard:
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.db = workspace.db
+        self.workspace, self.db = workspace, workspace.db
+        self.nonces, self.grants, self.intents = Nonces(workspace), Grants(workspace), Intents(workspace)
+        self._rules: dict[Path | str, Rules] = {}
 
-    def sent(self, key: str) -> Sent | None:
-        rows = self.db.rows("SELECT state, unit FROM writes WHERE key = ?", (key,))
-        return Sent(*rows[0]) if rows else None
+    def rules(self, adapter: Path | None, target: str) -> Rules:
+        found = self._rules.get(adapter or target)
+        return found or self._rules.setdefault(adapter or target, Rules(folder_of(adapter, target)))
 
     def admit(self, subjects: Sequence[Subject], nonces: Sequence[str], permit: Permit | None) -> None:
         """Raise unless every one of `subjects` may be sent."""
-        waiting = []
-        for subject in subjects:
-            mode = self._mode(subject)
-            if mode == "confirm" and not (permit and permit(subject.target, subject.tool)):
-                waiting.append(subject)
+        waiting = [s for s in subjects if self._mode(s) == "confirm" and not (permit and permit.covers(s))]
         if not waiting:
             return
         with self.db.transaction():
+            unapproved = [subject.key for subject in waiting if not self.nonces.approved(subject.key)]
             for nonce in nonces:
-                bound = {
-                    key for (key,) in self.db.rows(f"SELECT key {_LIVE} nonce = ?", (time.time(), nonce))
-                }
-                if bound.issuperset(subject.key for subject in waiting):
-                    for subject in waiting:
-                        self.db.rows(f"{_APPROVE} AND key = ?", (nonce, subject.key))
-            waiting = [subject for subject in waiting if not self._approval(subject.key, time.time())]
-            if not waiting or self._granted(waiting[0]) >= len(waiting):
+                self.nonces.present(nonce, unapproved)
+            waiting = [subject for subject in waiting if not self.nonces.approved(subject.key)]
+            if not waiting or self.grants.cover(waiting):
                 return
-            nonce = os.urandom(8).hex()
-            for subject in waiting:
-                row = (subject.key, nonce, time.time() + NONCE_SECONDS)
-                self.db.rows("INSERT INTO approvals VALUES (?, ?, 'pending', ?)", row)
-        trail.append(waiting, "confirm_required", self.workspace.name)
-        raise _confirmation(waiting, nonce, refused=bool(nonces))
+            nonce = self.nonces.issue([subject.key for subject in waiting])
+        fault = self._fault(nonces, [subject.key for subject in waiting])
+        self.log(waiting[0], "nonce_refused" if fault else "confirm_required", count=len(waiting))
+        raise _confirmation(waiting, nonce, f"{fault} {permit.note if permit else ''}".strip())
 
-    def confirm(self, nonce: str) -> int:
-        """Approve what `nonce` was issued for, and say how many requests that is."""
-        with self.db.transaction():
-            count: int = self.db.value(f"SELECT count(*) {_LIVE} nonce = ?", (time.time(), nonce))
-            if not count:
-                raise GuardError(
-                    f"{nonce} is not a live nonce in workspace {self.workspace.name}: it was used, has "
-                    "expired, or was never issued. Run the call again for a new one.",
-                    code="write_guard_invalid_nonce",
-                )
-            self.db.rows(_APPROVE, (nonce,))
-        return count
+    def claim(self, subject: Subject, permit: Permit | None, *, repeat: Sequence[str] = ()) -> str:
+        """Spend whatever allows `subject`, store the intent to send it, and give the decision.
 
-    def claim(self, subject: Subject, permit: Permit | None, *, again: bool = False) -> str:
-        """Spend whatever allows `subject`, store the intent to send it, and give the decision."""
+        `repeat` holds the states of an earlier send, `sending` or `done`, that the user has chosen to override.
+        """
         decision: str = self._mode(subject)
-        if subject.effect in ("write", "destructive") or decision == "confirm":
-            with self.db.transaction():
-                earlier = self.sent(subject.key)
-                if earlier and earlier.state != "failed" and not again:
-                    raise unknown_outcome(subject)
-                if decision == "confirm":
-                    decision = self._spend(subject, permit)
-                if subject.effect in ("write", "destructive"):
-                    self.db.rows("INSERT OR REPLACE INTO writes VALUES (?, 'sending', NULL)", (subject.key,))
-        if decision != "allow" or subject.effect != "read":
-            trail.append([subject], decision, self.workspace.name)
+        if not subject.writes and decision != "confirm":
+            self.log(subject, decision)
+            return decision
+        with self.db.transaction():
+            earlier = self.intents.get(subject.key)
+            if earlier and earlier.state not in ("failed", *repeat):
+                raise self.intents.refusal(subject) if earlier.state == "sending" else _raced(subject)
+            if decision == "confirm":
+                decision = self._spend(subject, permit)
+            if subject.writes:
+                self.intents.begin(subject)
+            self.log(subject, decision)  # last, and inside: if it fails, nothing is spent
         return decision
 
     def settle(self, key: str, sent: Sent, *, keep_approval: bool = False) -> None:
         """Store a write's outcome. A batch keeps its approval for rows that are known to have failed."""
-        self.db.rows("UPDATE writes SET state = ?, unit = ? WHERE key = ?", (*sent, key))
-        after = "approved" if keep_approval and sent.state == "failed" else "used"
-        self.db.rows("UPDATE approvals SET state = ? WHERE key = ? AND state = 'spent'", (after, key))
+        with self.db.transaction():
+            self.intents.settle(key, sent)
+            self.nonces.release(key, keep=keep_approval and sent.state == "failed")
+
+    def resolve(self, write: str, *, arrived: bool) -> dict[str, Any]:
+        """Take the user's word on a write whose outcome is unknown."""
+        with self.db.transaction():
+            key, about = self.intents.find(write)
+            self.settle(key, Sent("arrived" if arrived else "failed", None))
+            target = about["endpoint"].removeprefix("adapter/")
+            adapter = home.root() / "adapters" / target if target != about["endpoint"] else None
+            self.log(
+                Subject(key, target, about["tool"], "write", adapter, about), "arrived" if arrived else "lost"
+            )
+        return about
+
+    def reopen(self, key: str) -> None:
+        """Let a login that was sent be sent once more, on the approval that it had."""
+        with self.db.transaction():
+            self.intents.settle(key, Sent("failed", None))
+            if self.db.rows("SELECT 1 FROM approvals WHERE key = ? AND state = 'used'", (key,)):
+                self.nonces.issue([key], "approved")
+
+    def log(self, subject: Subject, decision: str, **more: Any) -> None:
+        facts = {"workspace": self.workspace.name, "target": subject.target, "tool": subject.tool}
+        facts |= {"effect": subject.effect, "decision": decision, "write": short(subject.key)}
+        facts |= {"method": subject.preview["method"], "url": subject.preview["url"]}
+        if step := step_of(subject.key):
+            facts["step"] = step
+        trail.append(self.rules(subject.adapter, subject.target).folder, **facts, **more)
 
     def _mode(self, subject: Subject) -> Mode:
-        mode = mode_for(subject.adapter, subject.target, subject.tool, subject.effect)
+        rules = self.rules(subject.adapter, subject.target)
+        mode = rules.mode(subject.tool, subject.effect, subject.preview["method"])
         if mode == "deny":
-            trail.append([subject], "deny", self.workspace.name)
-            raise GuardError(f"A policy denies {subject.target} {subject.tool}. See `rote guard show`.")
+            self.log(subject, "deny")
+            raise GuardError(
+                f"A policy denies {subject.target} {subject.tool}. Nothing was sent. "
+                f"See `rote guard show {subject.target}`."
+            )
         return mode
 
     def _spend(self, subject: Subject, permit: Permit | None) -> str:
-        if permit and permit(subject.target, subject.tool):
+        if permit and permit.covers(subject):
             return "blessed"
-        if nonce := self._approval(subject.key, 0):  # a long batch may outlast the nonce that admitted it
-            self.db.rows("UPDATE approvals SET state = 'used' WHERE key = ?", (subject.key,))
-            self.db.rows(
-                "UPDATE approvals SET state = 'spent' WHERE key = ? AND nonce = ?", (subject.key, nonce)
-            )
-            return "confirmed"
-        if self._granted(subject):
-            sql = "UPDATE grants SET remaining = remaining - 1 WHERE target = ? AND tool = ?"
-            self.db.rows(sql, (subject.target, subject.tool))
+        if not self.nonces.approved(subject.key) and self.grants.spend(subject):
             return "granted"
-        raise GuardError(f"The approval for {subject.tool} was spent by another call. Nothing was sent.")
+        if self.nonces.spend(subject.key):
+            return "confirmed"
+        raise _raced(subject)
 
-    def _approval(self, key: str, now: float) -> str | None:
-        nonce: str | None = self.db.value(f"SELECT nonce {_LIVE} state = 'approved' AND key = ?", (now, key))
-        return nonce
-
-    def _granted(self, subject: Subject) -> int:
-        sql = "SELECT remaining FROM grants WHERE target = ? AND tool = ?"
-        return int(self.db.value(sql, (subject.target, subject.tool)) or 0)
-
-
-_LIVE = "FROM approvals WHERE expires > ? AND state IN ('pending', 'approved') AND"
-_APPROVE = "UPDATE approvals SET state = 'approved' WHERE state = 'pending' AND nonce = ?"
+    def _fault(self, nonces: Sequence[str], keys: list[str]) -> str:
+        """Every step of a flow is shown the run's nonces, and most of them are rightly for another step."""
+        own = [nonce for nonce in nonces if self.nonces.bound(nonce).intersection(keys)]
+        if not own and step_of(keys[0]) and any(map(self.nonces.issued, nonces)):
+            return ""
+        return self.nonces.fault((own or nonces)[-1], keys) if nonces else ""
 
 
-def unknown_outcome(subject: Subject) -> OutcomeUnknown:
-    return OutcomeUnknown(
-        f"{subject.preview['method']} {subject.preview['url']} was sent before, and whether it took effect is "
-        "unknown. Nothing was sent now. Check at the API; to send it anew, add --again."
+def _raced(subject: Subject) -> GuardError:
+    return GuardError(
+        f"Another call has just sent {subject.target} {subject.tool}, or spent its approval. Nothing was sent now.",
+        code="write_guard_raced",
     )
 
 
-def _confirmation(waiting: Sequence[Subject], nonce: str, *, refused: bool) -> ConfirmationRequired:
+def _confirmation(waiting: Sequence[Subject], nonce: str, why: str) -> ConfirmationRequired:
     previews = [subject.preview for subject in waiting[:PREVIEWED]]
-    lines = [f"  {p['method']} {p['url']} {clip(p['body'], 200)}".rstrip() for p in previews[:5]]
-    lines += [f"  … and {len(waiting) - 5} more"] * (len(waiting) > 5)
     what = "This write needs" if len(waiting) == 1 else f"These {len(waiting)} writes need"
-    why = "That nonce is used, expired, or for another request. " if refused else ""
+    lines = [f"{why} {what} your confirmation. Nothing was sent.".lstrip()]
+    lines += [f"  {p['method']} {p['url']} {clip(p['body'], 200)}".rstrip() for p in previews[:5]]
+    lines += [f"  … and {len(waiting) - 5} more"] * (len(waiting) > 5)
+    if not step_of(waiting[0].key):  # a run says how to resume it
+        lines.append(
+            f"Run it again with --nonce {nonce}, or approve it with `rote guard confirm {nonce}` first."
+        )
     error = ConfirmationRequired(
-        "\n".join(
-            [
-                f"{why}{what} your confirmation. Nothing was sent.",
-                *lines,
-                f"Run it again with --nonce {nonce}, or approve it with `rote guard confirm {nonce}` first.",
-            ]
-        ),
+        "\n".join(lines),
         nonce_token=nonce,
         target=waiting[0].target,
         tool=waiting[0].tool,

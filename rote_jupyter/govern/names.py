@@ -47,3 +47,8 @@ def is_secret_variable(name: str, value: str) -> bool:
     if not value or not is_credential_name(name) or re.fullmatch(r"[A-Z]+(_[A-Z]+)+", value):
         return False
     return _bare(name) in _ALWAYS or (len(value) >= 8 and " " not in value)
+
+
+@lru_cache(maxsize=4096)
+def is_secret_environment(name: str) -> bool:
+    return is_credential_name(name) or name.endswith(("_PASSPHRASE", "_BLESSING_KEY", "_PRIVATE_KEY", "_PAT"))

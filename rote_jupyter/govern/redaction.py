@@ -6,7 +6,6 @@ and the characters are the same in JSON, URLs and forms, so a handle survives be
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import os
 import re
@@ -15,7 +14,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
-from urllib.parse import quote, quote_plus, unquote_plus
+from urllib.parse import unquote_plus
 
 import msgspec
 from stringzilla import find
@@ -23,13 +22,16 @@ from stringzilla import find
 from .. import home
 from ..record.entry import Headers, Span
 from ..record.reference import references
+from .encodings import encodings
 from .names import HINTS, is_credential_field, is_credential_name, is_secret_variable
 
 HANDLE = re.compile(r"~redacted\.(\w+)\.([0-9a-f]{12})~")
 MIN_LENGTH = 8
 """A shorter secret is redacted where it is named, but not searched for: it would match ordinary text."""
-MAX_LEARNED = 256
-"""How many secrets met in responses are searched for, newest first. The user's own always are."""
+MAX_PASSING = 512
+"""How many forms of secrets met in data are searched for, newest first. Credentials always are."""
+_LEARNED, _SENT, _CREDENTIAL = range(3)
+"""Where a secret was met: in a response, in a request's data, or as a header, a variable or an adapter's token."""
 
 _HANDLE_BYTES = re.compile(HANDLE.pattern.encode())
 _AFTER_NAME = re.compile(
@@ -41,22 +43,32 @@ _MAY_HIDE = re.compile(b"|".join([*HINTS, b'"url"', b'"headers"']))
 _IN_URL = re.compile(r"[?&#;]([\w.-]+)=([^&#\s>]+)|://[^/:@\s]*:([^/@\s]+)@")
 _SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|digest|apikey|api-key)\s+")
 
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+"""The hook is for subclasses of `str`, such as text that a reference was filled into."""
+
 
 class Secret(NamedTuple):
     value: str
     name: str
+    own: bool = True
+    """It is the user's, rather than one that a response brought."""
     origins: frozenset[str] = frozenset()
-    """Where it may be sent, if it is an adapter's credential; anywhere the user says, if not."""
+    """Who is known to have it."""
 
 
 class Redactor:
     def __init__(self) -> None:
         self.secrets: dict[str, Secret] = {}
         """By handle. They are in memory alone."""
+        self.bound: dict[str, tuple[str, list[str]]] = {}
+        """By handle: the vault's name for a secret, and the only origins that it may go to."""
+        self.kept: set[str] = set()
+        """The handles that have been offered to the vault."""
         self._handles: dict[str, str] = {}
-        self._given_values: set[str] = set()
-        self._given: dict[bytes, bytes] = {}
-        self._learned: dict[bytes, bytes] = {}
+        self._by_digest: dict[str, str] = {}
+        self._ranks: dict[str, int] = {}
+        self._lasting: dict[bytes, bytes] = {}
+        self._passing: dict[bytes, bytes] = {}
         self._needles: tuple[tuple[bytes, bytes], ...] = ()
         self._lock = threading.Lock()
         self._key = b""
@@ -65,32 +77,37 @@ class Redactor:
 
     def protect(self, value: str, name: str, *, origin: str | None = None, learned: bool = False) -> str:
         """Redact `value` from now on, and give its handle. `learned` marks one that a response held."""
-        if "~redacted." in value:
-            return value
-        handle = self._handles.get(value)
-        if handle is None or (not learned and value not in self._given_values):
-            handle = self._add(str(value), name, learned)
-        if origin and origin not in (secret := self.secrets[handle]).origins:
-            self.secrets[handle] = secret._replace(origins=secret.origins | {origin})
+        handle = self._handle(value, name, _LEARNED if learned else _CREDENTIAL)
+        if origin and (secret := self.secrets.get(handle)) and origin not in secret.origins:
+            with self._lock:
+                secret = self.secrets[handle]
+                self.secrets[handle] = secret._replace(own=True, origins=secret.origins | {origin})
         return handle
 
-    def _add(self, value: str, name: str, learned: bool) -> str:
+    def find(self, digest: str) -> Secret | None:
+        return self.secrets.get(self._by_digest.get(digest, ""))
+
+    def _handle(self, value: str, name: str, rank: int) -> str:
+        if self._ranks.get(value, -1) >= rank:
+            return self._handles[value]
+        return value if "~redacted." in value else self._add(str(value), name, rank)
+
+    def _add(self, value: str, name: str, rank: int) -> str:
         with self._lock:
             self._key = self._key or home.key("redaction")
-            digest = hashlib.blake2b(value.encode(), key=self._key, digest_size=6).hexdigest()
+            digest = hashlib.blake2b(value.encode(errors="replace"), key=self._key, digest_size=6).hexdigest()
             label = re.sub(r"\W", "_", name, flags=re.ASCII)[:60] or "secret"
-            handle = self._handles.setdefault(value, f"~redacted.{label}.{digest}~")
-            self.secrets.setdefault(handle, Secret(value, label))
-            if not learned:
-                self._given_values.add(value)
-            if _is_searchable(value, learned):
-                forms = self._learned if learned else self._given
-                forms.update(dict.fromkeys(_forms(value, thorough=not learned), handle.encode()))
-                while len(self._learned) > MAX_LEARNED:
-                    del self._learned[next(iter(self._learned))]
+            handle = self._by_digest[digest] = self._handles.setdefault(value, f"~redacted.{label}.{digest}~")
+            self.secrets.setdefault(handle, Secret(value, label, own=rank != _LEARNED))
+            if _is_searchable(value, rank == _LEARNED):
+                forms = self._lasting if rank == _CREDENTIAL else self._passing
+                forms.update(dict.fromkeys(encodings(value, thorough=rank != _LEARNED), handle.encode()))
+                while len(self._passing) > MAX_PASSING:
+                    del self._passing[next(iter(self._passing))]
                 self._needles = ()
             else:
-                self._short |= not learned
+                self._short |= rank != _LEARNED
+            self._ranks[value] = rank  # last: another thread that sees it must find the needles too
             return handle
 
     @property
@@ -100,11 +117,13 @@ class Redactor:
 
     def known(self, data: bytes) -> bytes:
         """`data` without any known secret, in any of its common encodings."""
-        if not self._needles and (self._given or self._learned):
+        needles = self._needles
+        if not needles and (self._lasting or self._passing):
             with self._lock:
-                self._needles = tuple(sorted((self._learned | self._given).items(), key=lambda n: -len(n[0])))
+                forms = self._passing | self._lasting
+                needles = self._needles = tuple(sorted(forms.items(), key=lambda form: -len(form[0])))
         small = len(data) < 256
-        for needle, handle in self._needles:
+        for needle, handle in needles:
             if needle in data if small else find(data, needle) >= 0:
                 data = data.replace(needle, handle)
         return data
@@ -114,7 +133,7 @@ class Redactor:
         pieces, position = [], 0
         for start, end, name, value in sorted(set(_named_values(data))):
             if start >= position:
-                handle = self.protect(_SCHEME.sub("", value, 1), name, learned=learned)
+                handle = self._handle(_SCHEME.sub("", value, 1), name, _LEARNED if learned else _SENT)
                 scheme = _SCHEME.match(value)
                 pieces += [data[position:start], ((scheme[0] if scheme else "") + handle).encode()]
                 position = end
@@ -159,7 +178,7 @@ class Redactor:
 
     def data(self, value: Any, *, template: bool = False) -> Any:
         """Plain data without its secrets. In a `template`, references are left as they are."""
-        encoded = msgspec.json.encode(value)
+        encoded = _encode(value)
         if self._short or _MAY_HIDE.search(encoded):
             return self._known_in(self._named(value, "", template), Any)
         cleaned = self.known(encoded)
@@ -176,10 +195,10 @@ class Redactor:
             if template and ("$" in value or "@" in value) and references(value):
                 return value
             if name and is_credential_field(name, value) and not _SCHEME.match(value):
-                return self.protect(value, name)
+                return self._handle(value, name, _SENT)
             if name == "url":
                 return self.url(value)
-            return self._handles.get(value, value) if value in self._given_values else value
+            return self._handles[value] if self._ranks.get(value) else value
         if isinstance(value, dict):
             if name == "headers":
                 fixed = [
@@ -194,9 +213,9 @@ class Redactor:
         return value
 
     def _known_in(self, value: Any, kind: Any) -> Any:
-        if not (self._given or self._learned):
+        if not (self._lasting or self._passing):
             return value
-        encoded = msgspec.json.encode(value)
+        encoded = _encode(value)
         cleaned = self.known(encoded)
         return value if cleaned is encoded else msgspec.json.decode(cleaned, type=kind)
 
@@ -249,21 +268,6 @@ def _is_searchable(value: str, learned: bool) -> bool:
     if learned:  # `"password": "is required"` must not take those words out of later bodies
         return len(value) >= 12 and " " not in value and not value.isdigit() and not value.isalpha()
     return len(value) >= (12 if value.isdigit() else MIN_LENGTH) and value.lower() != "password"
-
-
-def _forms(value: str, *, thorough: bool) -> Iterator[bytes]:
-    raw = value.encode()
-    in_json = msgspec.json.encode(value)[1:-1]
-    yield from (raw, in_json, in_json.replace(b"/", b"\\/"), quote(raw, safe="").encode())
-    if not thorough:
-        return
-    yield from (quote_plus(raw).encode(), quote(raw).encode(), raw.hex().encode())
-    for encode in (base64.b64encode, base64.urlsafe_b64encode):
-        yield encode(raw)
-        for shift in range(3):  # inside a longer base64 text, only whole groups of three bytes are fixed
-            inner = raw[shift : len(raw) - (len(raw) - shift) % 3]
-            if len(inner) >= MIN_LENGTH:
-                yield encode(inner)
 
 
 _redactors: dict[str | None, Redactor] = {}

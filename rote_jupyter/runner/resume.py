@@ -5,36 +5,65 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from graphlib import TopologicalSorter
+from itertools import islice
 
 from .. import home
-from ..errors import NotFound
+from ..errors import GuardError, NotFound
 from ..executor import Attempt, Executor, Recording
 from ..flow import file
 from ..flow.model import Flow
-from ..govern.guard import Sent
-from ..govern.redaction import HANDLE
+from ..govern.approvals import RECENT_RUNS, Nonces
+from ..govern.intents import step_of
+from ..govern.redaction import HANDLE, redactor
 from ..govern.secrets import secret_for
+from ..record.entry import Entry
 from ..record.unit import Unit
 from ..record.workspace import Workspace
 from . import checkpoint
 from .run import Outcome, Run
 
-_LOGIN = re.compile(r"(?i)log.?in|sign.?in|authenticate|oauth|\bauth\b|/token\b|/sessions?\b")
+_LOGIN = re.compile(
+    r"(?i)(log.?in|sign.?in|authenticate|[/._]auth|(auth|connect)\w*/(\S*/)?(access_)?token)/?$"
+)
+_LOGIN_WITH_PASSWORD = re.compile(r"(?i)/(sessions?|token)/?$")
+_SESSION = re.compile(r"(?i)token|jwt|authorization")
 
 
 def find_run(flow: Flow, word: str) -> Workspace:
     """A run of `flow`, by its id or as `latest`."""
-    names = [word] if word != "latest" else sorted(os.listdir(home.folder("workspaces")), reverse=True)
-    for name in names:
-        if name.startswith("run_") and (home.root() / "workspaces" / name / "workspace.db").is_file():
-            workspace = Workspace(name)
-            if workspace.fact("run", {}).get("path") == str(flow.path):
-                return workspace
-            workspace.close()
+    for workspace in _runs(flow, None if word == "latest" else word):
+        return workspace
     what = "has not been run" if word == "latest" else f"has no run {word}"
     raise NotFound(f"{flow.name} {what}, so there is nothing to resume.")
+
+
+def run_awaiting(flow: Flow, nonces: Sequence[str]) -> str | None:
+    """The run to resume, for a user who gave only a nonce. A new run would repeat the steps before the write."""
+    if not nonces:
+        return None
+    for workspace in islice(_runs(flow, None), RECENT_RUNS):
+        with closing(workspace):
+            if any(map(Nonces(workspace).issued, nonces)):
+                return workspace.name
+    raise GuardError(
+        f"No recent run of {flow.name} issued that nonce. Nothing ran. Add the --resume that came with it.",
+        code="write_guard_invalid_nonce",
+    )
+
+
+def _runs(flow: Flow, only: str | None) -> Iterator[Workspace]:
+    """Newest first."""
+    for name in sorted(os.listdir(home.folder("workspaces")), reverse=True):
+        path = home.root() / "workspaces" / name / "workspace.db"
+        if name.startswith("run_") and only in (None, name) and path.is_file():
+            workspace = Workspace(name)
+            if workspace.fact("run", {}).get("path") == str(flow.path):
+                yield workspace
+            else:
+                workspace.close()
 
 
 class Earlier:
@@ -44,18 +73,27 @@ class Earlier:
         self.run, self.executor = run, executor
         workspace, flow = run.workspace, run.flow
         self.inner: dict[str, list[Unit]] = {}
-        self.edited = _edited(flow, workspace)
-        void: dict[str, int] = workspace.fact("void", {})
-        if self.edited:
-            void |= dict.fromkeys(_downstream(flow, self.edited), len(workspace))
+        with workspace.db.transaction():
+            self.edited = _edited(flow, workspace)
+            void: dict[str, int] = workspace.fact("void", {})
+            for name in _downstream(flow, self.edited) if self.edited else ():
+                void[name] = len(workspace)
+                workspace.db.rows("DELETE FROM facts WHERE instr(key, ?) = 1", (f"items:{name}:",))
             workspace.set_fact("void", void)
+        self.refused_at = 0.0
+        """When a token was last refused: one from before then may have expired."""
         self.done: dict[str, Unit] = {}
         for unit in workspace.units(parts=True):
             step = unit.entry.cell or ""
+            if unit.entry.status == 401:
+                self.refused_at = max(self.refused_at, unit.entry.started_at)
             if unit.id < 0:
                 self.inner.setdefault(step, []).append(unit)
             elif unit.ok and step in flow.steps and unit.id > void.get(step, 0):
                 self.done[step] = unit
+        self.writes: dict[str, list[str]] = {}
+        for key in executor.guard.intents.standing():
+            self.writes.setdefault(re.sub(r"(\[\d+\])+$", "", step_of(key)), []).append(key)
 
     def restore(self, *, presenting: bool) -> None:
         """Restore every finished step, but those whose value is gone and is needed again."""
@@ -81,37 +119,53 @@ class Earlier:
     def attempt(self, step: str) -> tuple[Attempt, Recording | None]:
         """A function that runs again gets the responses that it had, and sends no write twice."""
         definition = self.run.flow.steps.get(step)
-        if definition and definition.call.type != "python":
-            return Attempt(step), None
+        if definition and definition.call.type not in ("python", "script"):
+            return Attempt(step, self.writes.get(step, ())), None
         kept = []
         for unit in self.inner.get(step, ()):
             if unit.ok and unit.entry.digest:
-                if self._is_lost(unit):
+                if self._is_lost(unit) or (_sets_cookie(unit.entry) and _may_repeat(unit.entry)):
                     self._forget_login(unit)
-                else:
+                elif not unit.entry.writes:
                     kept.append(unit)
-        writes = [unit.entry.extra["write"] for unit in kept if "write" in unit.entry.extra]
-        return Attempt(step, writes), Recording(unit for unit in kept if not unit.entry.writes)
+        return Attempt(step, self.writes.get(step, ())), Recording(kept)
 
     def _is_lost(self, unit: Unit) -> bool:
         entry = unit.entry
         if entry.call.type == "python":
             return not checkpoint.is_whole(unit)
-        if not entry.redacted or (entry.writes and not _LOGIN.search(f"{entry.tool} {entry.url}")):
+        if not entry.redacted or not _may_repeat(entry):
             return False
-        return any(secret_for(match[0]) is None for match in HANDLE.finditer(unit.content.decode("latin-1")))
+        handles = {match[0] for match in HANDLE.finditer(unit.content.decode("latin-1"))}
+        return entry.started_at < self.refused_at or any(secret_for(handle) is None for handle in handles)
 
     def _forget_login(self, unit: Unit) -> None:
         if key := unit.entry.extra.get("write"):
-            self.executor.guard.settle(key, Sent("failed", unit.id))
+            self.executor.guard.reopen(key)
+
+
+def _may_repeat(entry: Entry) -> bool:
+    """A read, or a login. A write that merely returns a secret, such as a new checkout session, is neither."""
+    if not entry.writes:
+        return True
+    path = entry.url.partition("?")[0]
+    proves = "~redacted." in entry.request_body or "grant_type=" in entry.request_body
+    named = _LOGIN.search(path) or _LOGIN.search(entry.tool) or (proves and _LOGIN_WITH_PASSWORD.search(path))
+    return bool(named) and (_sets_cookie(entry) or any(_SESSION.search(span.name) for span in entry.redacted))
+
+
+def _sets_cookie(entry: Entry) -> bool:
+    """The recorded cookie is redacted, so a client's cookie jar can only be filled by the server."""
+    return any(name.lower() == "set-cookie" for name, _ in entry.headers)
 
 
 def _edited(flow: Flow, workspace: Workspace) -> set[str]:
     """The steps whose definition or Python differs from the last attempt's."""
     source = workspace.fact("source")
-    if source == flow.source:
+    current = redactor().known(flow.source.encode()).decode()
+    if source in (flow.source, current):
         return set()
-    workspace.set_fact("source", flow.source)
+    workspace.set_fact("source", current)
     before = file.parse(source, flow.path)
     old, new = _code(before), _code(flow)
     return {
