@@ -14,7 +14,9 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 EXPECTED = {
     "tour": ["rides-by-sky: succeeded", '"showers":'],
     "paged-chart": ["first page only", "image/png", "rides-by-weekday: succeeded"],
-    "guarded-writes": ["Dock 3 is stuck", "Routine inspection", "confirmed"],
+    "guarded-writes": ["repair · bikes repairs/create · 201", "ordered · bikes repairs/create", "confirmed"],
+    "from-requests": ["rain-effect: succeeded", "-0."],
+    "mcp-and-graphql": ["harbour-forecast: succeeded", '"station":'],
 }
 
 

@@ -68,6 +68,7 @@ export class Watcher {
       const badge = badges[model.id];
       if (badge) {
         node.style.setProperty("--rote-badge", JSON.stringify(badge.text));
+        node.style.setProperty("--rote-badge-letters", String(badge.text.length));
         node.dataset.roteState = badge.state;
       } else {
         delete node.dataset.roteState;

@@ -12,20 +12,22 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ..api.session import Session
+    from ..errors import ConfirmationRequired
 
 VIEWS = {
-    "record.unit.Unit": "unit.UnitView",
+    "record.unit.Unit": "run.unit_or_run",
     "record.schema.Shape": "shape.ShapeView",
     "record.dag.Dag": "dag.DagView",
     "reach.probe.Matches": "probe.ProbeView",
     "crystallize.stages.Crystal": "crystal.CrystalView",
     "archive.stats.Stats": "stats.StatsView",
+    "graph.report.Report": "report.ReportView",
     "runner.run.Run": "run.RunView",
     "commands.results.Note": "results.NoteView",
     "commands.results.Listing": "results.ListingView",
     "commands.results.Answers": "results.AnswersView",
 }
-"""Each type's view, both by name: a type in `rote_jupyter`, a class in `views`."""
+"""Each type's view, both by name: a type in `rote_jupyter`, its maker in `views`."""
 
 
 def install(shell: InteractiveShell, session: Session) -> None:
@@ -52,8 +54,11 @@ def install(shell: InteractiveShell, session: Session) -> None:
         return  # in a terminal, an error's own text says how to confirm
     from .progress import Meter
 
-    session.progress = Meter(shell, link).report
-    session.on_confirmation = lambda error: shell.display_pub.publish(
-        bundle("confirmation.ConfirmationView", error)
-    )
+    def hold(error: ConfirmationRequired) -> None:
+        shell.display_pub.publish(bundle("confirmation.ConfirmationView", error))
+        if link.watched:  # the card lists the requests, so the error need not
+            lines = [line for line in error._render_traceback_()[0].split("\n") if line[:1] != " "]
+            error._render_traceback_ = lambda: lines  # type: ignore[method-assign]
+
+    session.progress, session.on_confirmation = Meter(shell, link).report, hold
     link.announce()

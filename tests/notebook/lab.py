@@ -85,7 +85,8 @@ class Lab:
         self.page.evaluate("async ([id, a]) => { await jupyterapp.commands.execute(id, a) }", [id, arguments])
 
     def cell(self, index):
-        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook .jp-Cell").nth(index)
+        notebook = self.page.evaluate("jupyterapp.shell.currentWidget.id")
+        return self.page.locator(f'[id="{notebook}"] .jp-Cell[data-windowed-list-index="{index}"]')
 
     def run(self, index, source=None):
         """Run a cell to its end, and give its locator."""

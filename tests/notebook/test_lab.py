@@ -99,7 +99,7 @@ def test_the_whole_story(lab):
 
     lab.run(1)
     expect(rides).to_have_attribute("data-rote-state", "stale")
-    assert (badge(info), badge(rides)) == ("@4", "@2 stale")
+    assert (badge(info), badge(rides)) == ("@5", "@2 stale")
 
 
 def test_it_survives_a_reload_a_restart_and_a_second_notebook(lab):
@@ -143,6 +143,23 @@ def test_it_survives_a_reload_a_restart_and_a_second_notebook(lab):
     lab.excuse("restore the debugger state")  # JupyterLab's own, when a restart catches it asking
 
 
+def test_progress_shows_while_work_waits_and_goes_even_after_an_error(lab):
+    gated = """%load_ext rote_jupyter
+import pathlib, time, rote_jupyter
+from rote_jupyter.record.progress import Progress
+rote_jupyter.workspace().progress(Progress("stations", 1, 4))
+while not pathlib.Path("go").exists():
+    time.sleep(0.02)
+1 / 0"""
+    lab.write("progress.ipynb", gated)
+    lab.visit("lab/workspaces/progress/tree/progress.ipynb")
+    lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+    expect(lab.cell(0).locator(".rote-facts")).to_have_text("1 of 4")
+    (lab.notebooks / "go").touch()
+    expect(lab.cell(0)).to_contain_text("ZeroDivisionError")
+    expect(lab.cell(0).locator("progress")).to_have_count(0)
+
+
 def test_the_panel_works_in_notebook_7(lab):
     lab.write("seven.ipynb", f"{SETUP}\n{INFO}")
     lab.visit("notebooks/seven.ipynb")
@@ -150,8 +167,8 @@ def test_the_panel_works_in_notebook_7(lab):
     lab.command("rote:show-panel")
     expect(lab.panel.locator(".rote-row").first).to_contain_text("cities/get")
     expect(lab.page.locator(".jp-NotebookPanel-toolbar").get_by_text("Crystallize")).to_be_visible()
-    # Notebook 7.7 throws this as it starts, with or without the extension.
-    lab.excuse("(reading 'schema')")
+    # Notebook 7.7 reports these of itself as it starts.
+    lab.excuse("(reading 'schema')", "restore the file browser")
 
 
 def test_without_the_extension_views_are_ipywidgets(lab, running):

@@ -155,6 +155,18 @@ def test_an_image_is_shown_and_a_large_one_is_not_saved(card):
     assert len(ask(large, "image").values("src")[0]) > 10**6
 
 
+def test_a_process_shows_what_it_printed(session, rote):
+    unit = rote("""proc run --yes -- python -c 'print("one"); print("two")'""")
+    assert "one\ntwo" in Page(UnitView(session, unit).static()["text/html"]).text
+
+
+def test_a_screenshot_is_read_only_from_inside_the_home(card, home, tmp_path):
+    for file in (home / "shot.jpg", tmp_path / "outside.jpg"):
+        file.write_bytes(PNG)
+    views = [card({}, extra={"screenshot": name}) for name in ("shot.jpg", "../outside.jpg")]
+    assert [len(Page(view.static()["text/html"]).values("src")) for view in views] == [1, 0]
+
+
 def test_a_superseded_unit_is_not_offered_under_its_name(card):
     old, new = card({"a": 1}), card({"a": 2}, supersedes=1)
     assert [Page(view.live()["html"]).values("data-unit") for view in (old, new)] == [["@1"], ["@x"]]

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
+from contextlib import suppress
 from io import BytesIO
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from ... import home
+from ...errors import RoteError
 from ...record import query
 from ...record.document import JSON_LINES, PARQUET, Level
 from ...record.unit import Unit
@@ -54,8 +59,55 @@ def text_of(unit: Unit) -> str:
     return Response(200, headers={"content-type": kind}, content=_start(unit)).text
 
 
-def image_source(unit: Unit) -> str:
-    return f"data:{unit.entry.media_type};base64,{b64encode(unit.content).decode()}"
+def picture(unit: Unit, most_bytes: int) -> str | None:
+    """The image that a unit is or holds, as a data URL, if it is no larger than `most_bytes`."""
+    entry = unit.entry
+    if entry.media_type in IMAGES:
+        return _data_url(entry.media_type, unit.content) if entry.size <= most_bytes else None
+    if file := screenshot(unit):
+        return _data_url("image/jpeg", file.read_bytes()) if file.stat().st_size <= most_bytes else None
+    block = image_block(unit)
+    return f"data:{block['mimeType']};base64,{block['data']}" if block and entry.size <= most_bytes else None
+
+
+def has_picture(unit: Unit) -> bool:
+    return bool(unit.entry.media_type in IMAGES or screenshot(unit) or image_block(unit))
+
+
+def screenshot(unit: Unit) -> Path | None:
+    """A restored archive may name any path, so only a screenshot inside the home is read."""
+    if not (name := unit.entry.extra.get("screenshot")):
+        return None
+    file = (home.root() / str(name)).resolve()
+    return (
+        file
+        if file.suffix == ".jpg" and file.is_relative_to(home.root().resolve()) and file.is_file()
+        else None
+    )
+
+
+def image_block(unit: Unit) -> dict[str, str] | None:
+    """The first image among an MCP result's content."""
+    if unit.entry.origin != "adapter" or not re.search(rb'"type":\s*"image"', _start(unit)):
+        return None
+    with suppress(RoteError):
+        for block in query.run(".content[]", unit):
+            if isinstance(block, dict) and block.get("mimeType") in IMAGES and "data" in block:
+                return block
+    return None
+
+
+def output_of(unit: Unit) -> str:
+    """What a process printed."""
+    with suppress(RoteError):
+        if unit.entry.origin == "process":
+            texts = [query.run(f".{stream}.text", unit)[0] for stream in ("stdout", "stderr")]
+            return "".join(text[:START_BYTES] for text in texts if isinstance(text, str))
+    return ""
+
+
+def _data_url(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{b64encode(data).decode()}"
 
 
 def _start(unit: Unit) -> bytes:

@@ -29,10 +29,17 @@ class ConfirmationView(View):
         requests: list[dict[str, Any]] = getattr(self.value, "previews", self.value.details["requests"])
         return requests
 
+    @property
+    def words(self) -> list[str]:
+        """A flow's write waits in its run's workspace."""
+        details = self.value.details
+        where = ["--workspace", details["workspace"]] if "workspace" in details else []
+        return ["guard", "confirm", details["nonce_token"], *where]
+
     def ask_requests(self, start: int) -> Reply:
         """Uncut, unlike the card's own first few."""
         return self.reply("requests.html", start=start, count=20, room=1_000_000)
 
     def ask_confirm(self) -> Reply:
-        run(self.session, ["guard", "confirm", self.value.details["nonce_token"]])
+        run(self.session, self.words)
         return self.reply("confirmed.html") | {"rerun": True}

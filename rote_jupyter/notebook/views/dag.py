@@ -13,7 +13,7 @@ from ...record.dag import Dag, Node
 from ...record.unit import Unit
 from .. import live
 from .base import Reply, View, counted
-from .drawing import draw, folded, latest
+from .drawing import MAX_EDGES, MAX_NODES, draw, folded, latest
 from .unit import UnitView
 
 if TYPE_CHECKING:
@@ -37,12 +37,13 @@ class GraphView(View):
     def unit_of(self, node: Node) -> Unit | None:
         return self.workspace[node.id] if node.id.startswith("@") else None
 
-    def svg(self, *, downward: bool = False) -> Markup:
+    def svg(self, *, downward: bool = False, most: int = MAX_NODES) -> Markup:
         whole = folded(self.dag)[0]
-        shown = latest(whole)
+        shown = latest(whole, most)
         caption = f"{self.dag.title} · {counted(len(self.dag.nodes), 'node')}"
         if partial := shown != whole:
-            caption += f" · only the latest {len(shown.nodes):,}, with {len(shown.edges):,} edges, are drawn"
+            caption = f"only the latest {len(shown.nodes):,} of {len(whole.nodes):,} nodes"
+            caption += f", and {MAX_EDGES:,} edges" * (len(shown.edges) == MAX_EDGES)
         drawing = draw(shown, downward=downward)
         svg = self.render("dag.svg", drawing=drawing, caption=caption, downward=downward, partial=partial)
         return Markup(_NOT_XML.sub("\ufffd", svg))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -80,8 +80,8 @@ def folded(dag: Dag) -> tuple[Dag, dict[str, list[Node]]]:
     return Dag(dag.title, nodes, edges), members
 
 
-def latest(dag: Dag) -> Dag:
-    nodes = dag.nodes[-MAX_NODES:]
+def latest(dag: Dag, count: int = MAX_NODES) -> Dag:
+    nodes = dag.nodes[-count:]
     kept = {node.id for node in nodes}
     return Dag(dag.title, nodes, [e for e in dag.edges if {e.source, e.target} <= kept][-MAX_EDGES:])
 
@@ -98,7 +98,9 @@ def draw(dag: Dag, *, downward: bool = False) -> Drawing:
     layout = place(
         layers, [(edge.source, edge.target) for edge in dag.edges], breadth + (8 if downward else 16), 18
     )
-    labels = [_label(edge.label, letters + 3 if downward else 22) for edge in dag.edges]
+    arrivals = Counter(depth[edge.target] for edge in dag.edges)
+    crowded = {layer for layer, count in arrivals.items() if downward and count > 1}
+    labels = [_label(edge.label, letters + 3 if depth[edge.target] in crowded else 22) for edge in dag.edges]
     gaps = [48.0 if downward else 52.0] * len(layers)
     for edge, label in zip(dag.edges, labels, strict=True):
         if not downward:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ... import home
 from ...commands.dispatch import run
+from ...errors import RoteError
+from ...flow import file, library
 from ...record.dag import Dag, Node
 from .base import Fields, Reply, View, quoted
 from .dag import GraphView
@@ -71,7 +74,7 @@ class PanelView(GraphView):
         return self.reply("flows.html", **self._flows(dict(fields)["intent"].strip()))
 
     def _flows(self, intent: str) -> dict[str, Any]:
-        rows = list(run(self.session, ["flow", "search", "--", intent] if intent else ["flow", "ls"]))[:20]
+        rows = list(run(self.session, ["flow", "search", "--", intent])) if intent else _newest_flows()
         lines = [f"%rote flow run {quoted(row.get('flow') or row['name'])}" for row in rows]
         return {"flows": list(zip(rows, lines, strict=True)), "intent": intent}
 
@@ -83,6 +86,16 @@ def current(dag: Dag) -> Dag:
         if edge.target in kept:
             kept.add(edge.source)
     return Dag(dag.title, [n for n in dag.nodes if n.id in kept], [e for e in dag.edges if e.target in kept])
+
+
+def _newest_flows() -> list[dict[str, Any]]:
+    rows = []
+    for path in sorted(library.paths(), key=lambda path: path.stat().st_mtime, reverse=True)[:10]:
+        with suppress(RoteError):  # `flow ls` says what is wrong with it
+            flow = file.load(path)
+            about = {"status": flow.status, "description": flow.description}
+            rows.append({"name": flow.name, "flow": flow.reference, **about})
+    return rows
 
 
 def _flows_written() -> int:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...errors import RoteError
 from ...record.dag import Dag, Node
 from ...record.unit import Unit
+from .base import View
 from .dag import GraphView
+from .unit import UnitView
 
 if TYPE_CHECKING:
+    from ...api.session import Session
     from ...record.progress import Progress
     from ...runner.run import Run
 
@@ -38,6 +43,11 @@ def timeline(dag: Dag) -> list[Bar]:
 class RunView(GraphView):
     template = "run.html"
     value: Run
+    unit: Unit | None = None
+    """The run's record in the notebook's own workspace."""
+
+    def text(self) -> str:
+        return super().text() if self.unit is None else f"{self.unit!r}\n{super().text()}"
 
     @property
     def bars(self) -> list[Bar]:
@@ -48,6 +58,18 @@ class RunView(GraphView):
 
     def live(self) -> dict[str, str]:
         return {"view": self.key}
+
+
+def unit_or_run(session: Session, unit: Unit) -> View:
+    """A flow's unit shows its run, for as long as the run's own workspace is kept."""
+    if unit.entry.origin == "flow" and "run" in unit.entry.extra:
+        from ...runner.steps.flow import run_of
+
+        with suppress(RoteError):
+            view = RunView(session, run_of(unit))
+            view.unit = unit
+            return view
+    return UnitView(session, unit)
 
 
 class ProgressView(RunView):

@@ -49,17 +49,19 @@ class UnitView(View):
         return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(self.value.entry.started_at))
 
     def html(self, *, live: bool) -> Markup:
+        unit = self.value
+        pane: dict[str, Any] = {"table": None, "tree": None, "image": None, "pictured": False, "output": ""}
         try:
-            look = body.first_look(self.value)
-        except (RoteError, OSError, RecursionError) as error:
-            look = body.Body("text", text=str(error))
-        pane: dict[str, Any] = {"table": None, "tree": None, "image": None}
-        if look.kind == "json" and (found := table.find_records(look.level)):
-            pane["table"] = table.table(*found, cut=look.cut)
-        elif look.kind == "json":
-            pane["tree"] = tree(look.level, [], 0, FIRST_BRANCHES, cut=look.cut)
-        elif look.kind == "image" and not live and self.value.entry.size <= INLINE_IMAGE_BYTES:
-            pane["image"] = body.image_source(self.value)
+            look = body.first_look(unit)
+            pane["pictured"] = body.has_picture(unit)
+            pane["image"] = None if live or not pane["pictured"] else body.picture(unit, INLINE_IMAGE_BYTES)
+            pane["output"] = "" if look.cut else body.output_of(unit)
+            if look.kind == "json" and (found := table.find_records(look.level)):
+                pane["table"] = table.table(*found, cut=look.cut)
+            elif look.kind == "json":
+                pane["tree"] = tree(look.level, [], 0, FIRST_BRANCHES, cut=look.cut)
+        except (RoteError, OSError, ValueError, RecursionError) as error:
+            look = body.Body("text", text=f"The body cannot be previewed: {error}")
         html = self.render(self.template, live=live, look=look, preview=True, **pane)
         if len(html.encode()) > MARKUP_BYTES and not pane["image"]:
             return self.render(self.template, live=live, look=look, preview=False, **pane)
@@ -107,14 +109,13 @@ class UnitView(View):
         return self.reply("request.html")
 
     def ask_text(self) -> Reply:
-        return self.reply(
-            "text.html", text=body.text_of(self.value), cut=self.value.entry.size > body.START_BYTES
-        )
+        text = body.output_of(self.value) or body.text_of(self.value)
+        return self.reply("text.html", text=text, cut=self.value.entry.size > body.START_BYTES)
 
     def ask_image(self, fields: Fields | None = None) -> Reply:
-        if self.value.entry.size > LIVE_IMAGE_BYTES:
+        if (image := body.picture(self.value, LIVE_IMAGE_BYTES)) is None:
             raise LimitExceeded(f"{self.value.address} is too large to show. Its bytes are in .content.")
-        return self.reply("image.html", image=body.image_source(self.value))
+        return self.reply("image.html", image=image)
 
     @cached_property
     def parts(self) -> list[Unit]:

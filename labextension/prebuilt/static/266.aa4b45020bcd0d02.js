@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkrote_jupyter=self.rspackChunkrote_jupyter||[]).push([[266],{390(e,r,o){var t=o(601),a=o.n(t),n=o(314),i=(o.n(n))()(a());i.push([e.id,`/* What a static output needs. Colours are mixed with the text's own, so that they suit any theme. */
+"use strict";(self.rspackChunkrote_jupyter=self.rspackChunkrote_jupyter||[]).push([[266],{390(e,r,t){var o=t(601),a=t.n(o),n=t(314),i=(t.n(n))()(a());i.push([e.id,`/* What a static output needs. Colours are mixed with the text's own, so that they suit any theme. */
 .rote{--fg:var(--jp-ui-font-color0,currentColor);--line:#8884;--soft:#8881;
   --quiet:color-mix(in srgb,var(--fg) 62%,#0000);
   --mono:12px/1.65 var(--jp-code-font-family,ui-monospace,monospace);
@@ -16,7 +16,7 @@
 .rote-quiet,.rote-label,.rote-facts,.rote-glimpse,.rote-null,.rote-index{color:var(--quiet)}
 .rote-facts{margin-left:auto;font-size:12px}
 .rote-address,.rote-info,.rote-number,.rote-boolean{--hue:#2f7de1}
-.rote-http{--hue:#0e9aa7}
+.rote-http,.rote-capture{--hue:#0e9aa7}
 .rote-python,.rote-cell{--hue:#9560e0}
 .rote-process,.rote-browser{--hue:#c9559b}
 .rote-sql,.rote-flow,.rote-good,.rote-string{--hue:#249a58}
@@ -49,13 +49,14 @@
 .rote .rote-right{text-align:right!important}
 .rote-data tr::after{content:"";display:table-cell;width:100%}
 .rote .rote-pairs :is(th,td){font:var(--mono);padding:0 16px 0 0;vertical-align:top;overflow-wrap:anywhere}
-.rote .rote-pairs th{white-space:nowrap;opacity:.7}
+.rote .rote-pairs{justify-self:start}
+.rote .rote-pairs th{min-width:9em;white-space:nowrap;opacity:.7}
 .rote-held{border-color:#cf7c00}
 .rote-probe details+details{border-top:1px solid var(--line)}
 .rote-probe summary::before{content:"▸";color:var(--quiet)}
 .rote-probe [open]>summary::before{content:"▾"}
 .rote summary.rote-line{padding-top:6px}
-`,""]),o.d(r,{},{A:i})},534(e,r,o){var t=o(601),a=o.n(t),n=o(314),i=(o.n(n))()(a());i.push([e.id,`/* What only a live view needs, on top of card.css. */
+`,""]),t.d(r,{},{A:i})},534(e,r,t){var o=t(601),a=t.n(o),n=t(314),i=(t.n(n))()(a());i.push([e.id,`/* What only a live view needs, on top of card.css. */
 .rote-live {
   --accent: var(--jp-brand-color1, #2f7de1);
   width: 100%;
@@ -238,6 +239,7 @@
 .rote-live .rote-stage svg {
   position: absolute;
   max-width: none;
+  overflow: visible;
   background: none;
   transform-origin: 0 0;
 }
@@ -351,7 +353,7 @@
 .rote .rote-card > .rote-code:first-child {
   border: 0;
 }
-`,""]),o.d(r,{},{A:i})},646(e,r,o){var t=o(601),a=o.n(t),n=o(314),i=o.n(n),p=o(390),s=o(534),d=i()(a());d.i(p.A),d.i(s.A),d.push([e.id,`/* The views' own styles ship with the Python package, since static outputs and ipywidgets use them too. */
+`,""]),t.d(r,{},{A:i})},646(e,r,t){var o=t(601),a=t.n(o),n=t(314),i=t.n(n),p=t(390),s=t(534),l=i()(a());l.i(p.A),l.i(s.A),l.push([e.id,`/* The views' own styles ship with the Python package, since static outputs and ipywidgets use them too. */
 
 #rote-panel {
   overflow: hidden auto;
@@ -391,9 +393,17 @@
   margin: 0;
   padding: 4px 12px;
   color: var(--jp-ui-font-color2);
+  overflow-wrap: anywhere;
 }
 #rote-panel > div > .rote-empty {
   padding-top: 16px;
+}
+/* Reversed, so that a long list opens scrolled to its newest end. */
+#rote-panel .rote-latest {
+  display: flex;
+  flex-direction: column-reverse;
+  max-height: 300px;
+  overflow: hidden auto;
 }
 #rote-panel .rote-row {
   display: flex;
@@ -437,13 +447,16 @@
 .jp-Cell[data-rote-state="failed"] .jp-InputArea::after {
   --hue: #e5484d;
 }
+.jp-Cell[data-rote-state]:has(.jp-cell-toolbar) .jp-InputArea::after {
+  right: 190px;
+}
 /* A cell's provenance rides on an output with no text, which would leave a gap. */
-.jp-Cell[data-rote-state] .jp-OutputArea-child:has(.jp-RenderedText > pre:empty) {
+.jp-CodeCell .jp-OutputArea-child:has(.jp-RenderedText > pre:empty) {
   display: none;
 }
-/* Typing must not run under the badge. */
-.jp-Cell[data-rote-state] .jp-InputArea:focus-within::after {
-  display: none;
+/* Code must not run under the badge. */
+.jp-Cell[data-rote-state] .jp-InputArea-editor {
+  padding-right: calc(var(--rote-badge-letters) * 7px + 20px);
 }
 
 .rote-dialog .jp-Dialog-content {
@@ -453,4 +466,4 @@
   padding: 16px 20px 12px;
   border-radius: 10px;
 }
-`,""]),o.d(r,{},{A:d})},314(e){e.exports=function(e){var r=[];return r.toString=function(){return this.map(function(r){var o="",t=void 0!==r[5];return r[4]&&(o+="@supports (".concat(r[4],") {")),r[2]&&(o+="@media ".concat(r[2]," {")),t&&(o+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),o+=e(r),t&&(o+="}"),r[2]&&(o+="}"),r[4]&&(o+="}"),o}).join("")},r.i=function(e,o,t,a,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(t)for(var p=0;p<this.length;p++){var s=this[p][0];null!=s&&(i[s]=!0)}for(var d=0;d<e.length;d++){var l=[].concat(e[d]);t&&i[l[0]]||(void 0!==n&&(void 0===l[5]||(l[1]="@layer".concat(l[5].length>0?" ".concat(l[5]):""," {").concat(l[1],"}")),l[5]=n),o&&(l[2]&&(l[1]="@media ".concat(l[2]," {").concat(l[1],"}")),l[2]=o),a&&(l[4]?(l[1]="@supports (".concat(l[4],") {").concat(l[1],"}"),l[4]=a):l[4]="".concat(a)),r.push(l))}},r}},601(e){e.exports=function(e){return e[1]}},665(e,r,o){o.r(r);var t=o(72),a=o.n(t),n=o(825),i=o.n(n),p=o(659),s=o.n(p),d=o(56),l=o.n(d),c=o(540),u=o.n(c),x=o(113),f=o.n(x),g=o(646),h={};h.styleTagTransform=f(),h.setAttributes=l(),h.insert=s().bind(null,"head"),h.domAPI=i(),h.insertStyleElement=u(),a()(g.A,h);let m=g.A&&g.A.locals?g.A.locals:void 0;o.d(r,{},{default:m})},72(e){var r=[];function o(e){for(var o=-1,t=0;t<r.length;t++)if(r[t].identifier===e){o=t;break}return o}function t(e,t){for(var a={},n=[],i=0;i<e.length;i++){var p=e[i],s=t.base?p[0]+t.base:p[0],d=a[s]||0,l="".concat(s," ").concat(d);a[s]=d+1;var c=o(l),u={css:p[1],media:p[2],sourceMap:p[3],supports:p[4],layer:p[5]};if(-1!==c)r[c].references++,r[c].updater(u);else{var x=function(e,r){var o=r.domAPI(r);return o.update(e),function(r){r?(r.css!==e.css||r.media!==e.media||r.sourceMap!==e.sourceMap||r.supports!==e.supports||r.layer!==e.layer)&&o.update(e=r):o.remove()}}(u,t);t.byIndex=i,r.splice(i,0,{identifier:l,updater:x,references:1})}n.push(l)}return n}e.exports=function(e,a){var n=t(e=e||[],a=a||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var p=o(n[i]);r[p].references--}for(var s=t(e,a),d=0;d<n.length;d++){var l=o(n[d]);0===r[l].references&&(r[l].updater(),r.splice(l,1))}n=s}}},659(e){var r={};e.exports=function(e,o){var t=function(e){if(void 0===r[e]){var o=document.querySelector(e);if(window.HTMLIFrameElement&&o instanceof window.HTMLIFrameElement)try{o=o.contentDocument.head}catch(e){o=null}r[e]=o}return r[e]}(e);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(o)}},540(e){e.exports=function(e){var r=document.createElement("style");return e.setAttributes(r,e.attributes),e.insert(r,e.options),r}},56(e,r,o){e.exports=function(e){var r=o.nc;r&&e.setAttribute("nonce",r)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=e.insertStyleElement(e);return{update:function(o){var t,a,n;t="",o.supports&&(t+="@supports (".concat(o.supports,") {")),o.media&&(t+="@media ".concat(o.media," {")),(a=void 0!==o.layer)&&(t+="@layer".concat(o.layer.length>0?" ".concat(o.layer):""," {")),t+=o.css,a&&(t+="}"),o.media&&(t+="}"),o.supports&&(t+="}"),(n=o.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(t,r,e.options)},remove:function(){var e;null===(e=r).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,r){if(r.styleSheet)r.styleSheet.cssText=e;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(e))}}}}]);
+`,""]),t.d(r,{},{A:l})},314(e){e.exports=function(e){var r=[];return r.toString=function(){return this.map(function(r){var t="",o=void 0!==r[5];return r[4]&&(t+="@supports (".concat(r[4],") {")),r[2]&&(t+="@media ".concat(r[2]," {")),o&&(t+="@layer".concat(r[5].length>0?" ".concat(r[5]):""," {")),t+=e(r),o&&(t+="}"),r[2]&&(t+="}"),r[4]&&(t+="}"),t}).join("")},r.i=function(e,t,o,a,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(o)for(var p=0;p<this.length;p++){var s=this[p][0];null!=s&&(i[s]=!0)}for(var l=0;l<e.length;l++){var d=[].concat(e[l]);o&&i[d[0]]||(void 0!==n&&(void 0===d[5]||(d[1]="@layer".concat(d[5].length>0?" ".concat(d[5]):""," {").concat(d[1],"}")),d[5]=n),t&&(d[2]&&(d[1]="@media ".concat(d[2]," {").concat(d[1],"}")),d[2]=t),a&&(d[4]?(d[1]="@supports (".concat(d[4],") {").concat(d[1],"}"),d[4]=a):d[4]="".concat(a)),r.push(d))}},r}},601(e){e.exports=function(e){return e[1]}},665(e,r,t){t.r(r);var o=t(72),a=t.n(o),n=t(825),i=t.n(n),p=t(659),s=t.n(p),l=t(56),d=t.n(l),c=t(540),u=t.n(c),x=t(113),f=t.n(x),g=t(646),h={};h.styleTagTransform=f(),h.setAttributes=d(),h.insert=s().bind(null,"head"),h.domAPI=i(),h.insertStyleElement=u(),a()(g.A,h);let m=g.A&&g.A.locals?g.A.locals:void 0;t.d(r,{},{default:m})},72(e){var r=[];function t(e){for(var t=-1,o=0;o<r.length;o++)if(r[o].identifier===e){t=o;break}return t}function o(e,o){for(var a={},n=[],i=0;i<e.length;i++){var p=e[i],s=o.base?p[0]+o.base:p[0],l=a[s]||0,d="".concat(s," ").concat(l);a[s]=l+1;var c=t(d),u={css:p[1],media:p[2],sourceMap:p[3],supports:p[4],layer:p[5]};if(-1!==c)r[c].references++,r[c].updater(u);else{var x=function(e,r){var t=r.domAPI(r);return t.update(e),function(r){r?(r.css!==e.css||r.media!==e.media||r.sourceMap!==e.sourceMap||r.supports!==e.supports||r.layer!==e.layer)&&t.update(e=r):t.remove()}}(u,o);o.byIndex=i,r.splice(i,0,{identifier:d,updater:x,references:1})}n.push(d)}return n}e.exports=function(e,a){var n=o(e=e||[],a=a||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var p=t(n[i]);r[p].references--}for(var s=o(e,a),l=0;l<n.length;l++){var d=t(n[l]);0===r[d].references&&(r[d].updater(),r.splice(d,1))}n=s}}},659(e){var r={};e.exports=function(e,t){var o=function(e){if(void 0===r[e]){var t=document.querySelector(e);if(window.HTMLIFrameElement&&t instanceof window.HTMLIFrameElement)try{t=t.contentDocument.head}catch(e){t=null}r[e]=t}return r[e]}(e);if(!o)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");o.appendChild(t)}},540(e){e.exports=function(e){var r=document.createElement("style");return e.setAttributes(r,e.attributes),e.insert(r,e.options),r}},56(e,r,t){e.exports=function(e){var r=t.nc;r&&e.setAttribute("nonce",r)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var r=e.insertStyleElement(e);return{update:function(t){var o,a,n;o="",t.supports&&(o+="@supports (".concat(t.supports,") {")),t.media&&(o+="@media ".concat(t.media," {")),(a=void 0!==t.layer)&&(o+="@layer".concat(t.layer.length>0?" ".concat(t.layer):""," {")),o+=t.css,a&&(o+="}"),t.media&&(o+="}"),t.supports&&(o+="}"),(n=t.sourceMap)&&"u">typeof btoa&&(o+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(o,r,e.options)},remove:function(){var e;null===(e=r).parentNode||e.parentNode.removeChild(e)}}}},113(e){e.exports=function(e,r){if(r.styleSheet)r.styleSheet.cssText=e;else{for(;r.firstChild;)r.removeChild(r.firstChild);r.appendChild(document.createTextNode(e))}}}}]);
