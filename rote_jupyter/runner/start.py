@@ -20,6 +20,7 @@ from ..executor import Attempt, Context, Executor, Recording
 from ..flow.model import Flow, Step
 from ..govern.permit import Permit
 from ..govern.redaction import redactor
+from ..reach.browser import lifetime
 from ..record.entry import Call
 from ..record.progress import Reporter
 from ..record.unit import Unit
@@ -80,6 +81,8 @@ def run_flow(flow: Flow, given: Mapping[str, Any], options: Options) -> Run:
             options.started(run.id)
         _Attempt(run, options, permit).carry_out()
     run.duration_ms = (time.perf_counter() - start) * 1000
+    if run.ok:  # a run that stopped keeps its page, for --resume
+        lifetime.close(workspace.path)
     workspace.set_fact("outcome", {"status": run.status, "duration_ms": run.duration_ms})
     return run
 
