@@ -13,6 +13,7 @@ from .api.session import Session
 from .commands import dispatch, results
 from .commands.terminal import ask, report_progress, safe_for_terminal
 from .errors import RoteError
+from .reach.browser import lifetime
 from .record.values import pretty
 
 LAUNCHERS = {"demo": "demo", "serve": "serve.chat", "mcp": "serve.mcp"}
@@ -26,12 +27,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if words and words[0] in LAUNCHERS and "--help" not in words:
             return int(import_module(f"{__package__}.{LAUNCHERS[words[0]]}").launch(words[1:]))
+        lifetime.outlive = True
         with redirect_stdout(sys.stderr):  # what a flow's own code prints must not spoil the result
             value = dispatch.run(Session(ask=ask, progress=report_progress), words)
         _print(pretty(results.to_json(value)) if as_json else results.to_text(value))
         return int(getattr(type(value), "exit_status", 0) and value.exit_status)
     except RoteError as error:
-        if as_json or "--output=json" in own:
+        if error.shown and not as_json:
+            _print(error.shown)
+        elif as_json or "--output=json" in own:
             _print(pretty(error.to_json()))
         if not as_json:
             _print(f"error: {error}", sys.stderr)

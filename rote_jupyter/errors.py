@@ -10,6 +10,8 @@ class RoteError(Exception):
     """`code` is stable and is what `--json` prints; `details` are printed beside it."""
 
     code = "error"
+    shown: str | None = None
+    """What was produced all the same, such as a failed run's presentation. It belongs on stdout."""
 
     def __init__(self, message: str, *, code: str | None = None, **details: Any) -> None:
         super().__init__(message)

@@ -68,3 +68,23 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A loopback API, installed as the adapter `shop`."""
+    import rote_jupyter
+    from tests.shell import Shop
+
+    with Shop() as running:
+        rote_jupyter.add_adapter("shop", running.spec(tmp_path))
+        yield running
+
+
+@pytest.fixture
+def nb():
+    """A notebook in this process, with the extension loaded."""
+    from tests.shell import Notebook
+
+    with Notebook() as notebook:
+        yield notebook

@@ -67,6 +67,10 @@ class Host:
         """Units whose Python inputs have changed since."""
         return set()
 
+    def results(self) -> list[str]:
+        """The variables that hold a unit, or were computed from one, oldest first."""
+        return []
+
     def stale_cells(self) -> set[str]:
         """The ids of the cells whose inputs have changed since they ran."""
         return set()

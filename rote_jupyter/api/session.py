@@ -165,9 +165,12 @@ class Session:
 
     def bind(self, name: str, value: Any, use: Use | None = None) -> None:
         """Bind a workspace variable; one saved from a unit is bound in Python too."""
+        from ..govern import secrets
         from ..govern.redaction import redactor
 
         kept = redactor().variable(name, plain(value))
+        if isinstance(kept, str) and "~redacted." in kept:
+            secrets.keep(kept)  # for the next command, where there is a vault
         self.workspace.bind(
             name, Name("variable", use.unit, use.path, kept) if use else Name("variable", value=kept)
         )

@@ -87,10 +87,10 @@ class History:
                 if magic and magic.kind == "cell" and inner:
                     inner[-1:] = _giving_a_value(inner[-1], magic.name)
                 yield from (one._replace(wrapped=True) for one in inner)
-            elif parameter:
-                yield from (_Piece(one, place, True) for one in _one_name_each(code))
             else:
-                yield _Piece(code, place)
+                yield from (
+                    _Piece(one, place, parameter) for one in _one_name_each(code, any_value=parameter)
+                )
 
     def _add_piece(self, piece: _Piece, run: CellRun) -> None:
         where = (
@@ -171,16 +171,17 @@ def _parsed(code: str, where: str) -> Statement:
     return Statement(code, ast.parse(code).body[0], where)
 
 
-def _one_name_each(code: str) -> list[str]:
+def _one_name_each(code: str, *, any_value: bool) -> list[str]:
     """`a, b = 1, 2` as two assignments, so that each can be a parameter."""
+    if "," not in code.partition("=")[0]:
+        return [code]
     match ast.parse(code).body[0]:
         case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=values)) if len(names) == len(
             values
         ):
             assigned = {ast.unparse(name) for name in names}
-            if not any(
-                isinstance(n, ast.Name) and n.id in assigned for value in values for n in ast.walk(value)
-            ):
+            used = {node.id for value in values for node in ast.walk(value) if isinstance(node, ast.Name)}
+            if not used & assigned and (any_value or not used) and "*" not in "".join(assigned):
                 return [f"{ast.unparse(n)} = {ast.unparse(v)}" for n, v in zip(names, values, strict=True)]
     return [code]
 

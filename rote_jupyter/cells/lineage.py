@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from ..record.entry import Use
 from .journal import CellRun
@@ -72,8 +72,7 @@ class Lineage:
 
     def of_inputs(self, statement: Statement, name: str | None = None) -> list[Use]:
         """Behind one name that `statement` uses, or behind all that it reads."""
-        for earlier in self.statements[len(self._of) : statement.index]:  # in order, so nothing recurses
-            self._of[earlier] = self._made_by(earlier) or self._passed_on_by(earlier)
+        self._follow(statement.index)
         if name in statement.reads and (name not in statement.binds or statement.magic):
             return [Use(use.unit, use.path, name) for use in self._of_version(statement.reads[name])]
         return [
@@ -81,6 +80,25 @@ class Lineage:
             for read, version in statement.reads.items()
             for use in self._of_version(version)
         ]
+
+    def results(self, versions: Mapping[str, Version]) -> list[str]:
+        """The variables that are assigned or changed by a statement of their own, and that a unit lies behind."""
+        self._follow(len(self.statements))
+        return [
+            name
+            for name, version in sorted(versions.items(), key=lambda item: item[1].provider.index)
+            if name[0] != "_"
+            and not any(thing.kind in ("module", "code", "client", "file") for thing in version.value)
+            and (
+                isinstance(version.provider.node, ast.Assign | ast.AnnAssign)
+                or name in version.provider.reads
+            )
+            and self._of_version(version)
+        ]
+
+    def _follow(self, until: int) -> None:
+        for earlier in self.statements[len(self._of) : until]:  # in order, so nothing recurses
+            self._of[earlier] = self._made_by(earlier) or self._passed_on_by(earlier)
 
     def _made_by(self, statement: Statement) -> tuple[Use, ...]:
         made = [one for one in statement.made if one.workspace == self.workspace and one.unit > 0]

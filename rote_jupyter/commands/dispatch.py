@@ -10,6 +10,7 @@ from ..api.caller import CALLER, Caller
 from ..api.names import Names
 from ..api.session import Session
 from ..errors import UsageError
+from ..govern import consent
 from ..record.entry import Call
 from ..record.reference import map_text
 from ..record.scope import Resolver
@@ -26,6 +27,7 @@ def run(session: Session, words: Sequence[str], cell: str | None = None) -> Any:
     if "workspace" in options and "workspace" not in command.options:
         session = session.other(options["workspace"])
     token = CALLER.set(CALLER.get()._replace(yes=bool(options.get("yes"))))
+    asking = consent.ASK.set(session.ask)
     try:
         if not command.reaches:
             invocation = _filled_in(session, invocation)
@@ -36,6 +38,7 @@ def run(session: Session, words: Sequence[str], cell: str | None = None) -> Any:
         unit = session.perform(call, name=options.get("as"), nonce=nonce, again=options.get("again", False))
         return session.value_of(unit)
     finally:
+        consent.ASK.reset(asking)
         CALLER.reset(token)
 
 
@@ -78,11 +81,16 @@ def call_of(invocation: Invocation, cell: str | None) -> tuple[Call, str | None]
         if isinstance(arguments, dict) and "_nonce" in arguments:
             nonce = str(arguments.pop("_nonce"))
     if (each := invocation.options.get("each")) is not None:
-        if re.fullmatch(r"@[\w-]+", each):
-            each += "{.}"
-        elif each.isidentifier():
-            each = "$" + each
-        elif each[:1] not in ("@", "$", "["):
-            raise UsageError(f"--each takes a reference such as @pulls{{.[]}} or $rows, not {each!r}.")
-        call.each = str(each)
+        call.each = each_of(each)
     return call, nonce
+
+
+def each_of(word: str) -> str:
+    """What follows `--each`, as a reference: `@pulls` and a bare variable's name will do."""
+    if re.fullmatch(r"@[\w-]+", word):
+        return word + "{.}"
+    if word.isidentifier():
+        return "$" + word
+    if word[:1] not in ("@", "$", "["):
+        raise UsageError(f"--each takes a reference such as @pulls{{.[]}} or $rows, not {word!r}.")
+    return str(word)

@@ -7,7 +7,7 @@ import sys
 
 from .. import __version__, home
 from ..api.session import Session
-from ..errors import RoteError
+from ..errors import DriftError, FlowError, RoteError
 from .grammar import all_commands, command, find
 from .results import Listing, Note
 
@@ -74,7 +74,7 @@ def doctor(session: Session) -> Listing:
         try:
             adapter = adapters.load(path.parent.name)
             token = adapter.settings.auth.token_env
-            missing = token and secrets.lookup(token) is None
+            missing = token and not secrets.is_set(token)
             report(
                 f"adapter {adapter.id}", "note" if missing else "ok", f"{token} is not set" if missing else ""
             )
@@ -83,6 +83,9 @@ def doctor(session: Session) -> Listing:
     for path in library.paths():
         try:
             preflight.check(file.load(path))
-        except RoteError as error:
+        except (FlowError, DriftError) as error:
             report(f"flow {path.parent.name}", "broken", str(error))
+        except RoteError as error:  # it waits for an adapter, or for consent
+            if path.parent.parent.name != "bootstrap":
+                report(f"flow {path.parent.name}", "note", str(error))
     return Listing(rows, exit_status=int(any(row["state"] == "broken" for row in rows)))

@@ -33,6 +33,13 @@ def _read(invocation: Invocation, words: list[Word], cell: str | None) -> Magic:
     command, given, options = invocation
     if command.inert or options.get("help"):
         return Magic(kind="inert")
+    if command.name == "flow run":
+        from .flow_run import call_for
+
+        call, line = call_for(given, options), _without_notebook_words(words)
+        return (
+            Magic(kind="call", call=call, name=options.get("as"), line=line) if call else Magic(kind="inert")
+        )
     if command.reaches:
         line, body = _without_notebook_words(words), cell and _NONCE.sub("", cell)
         return Magic(
@@ -61,8 +68,8 @@ def _without_notebook_words(words: list[Word]) -> str:
     kept: list[str] = []
     stream = iter(words)
     for word in stream:
-        if word.raw in ("--as", "--nonce"):
+        if word.raw in ("--as", "--nonce", "--resume"):
             next(stream, None)
-        elif word.raw != "--again" and not word.raw.startswith(("--as=", "--nonce=", "_nonce=")):
+        elif word.raw != "--again" and not word.raw.startswith(("--as=", "--nonce=", "--resume=", "_nonce=")):
             kept.append(_NONCE.sub("", word.raw))
     return " ".join(kept)

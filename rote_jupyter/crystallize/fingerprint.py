@@ -28,7 +28,7 @@ def run(draft: Draft) -> None:
                         str(call.fields["method"]) if call else made.tool
                     )
                     pin["operations"][tool.name] = tool.fingerprint
-            if made.writes and (permission := _permission(made, statement)) not in writes:
+            if made.writes and made.target and (permission := _permission(made, statement)) not in writes:
                 writes.append(permission)
     wishes, exploration = draft.wishes, draft.exploration
     roots = sum("depends_on" not in step for step in draft.steps.values())

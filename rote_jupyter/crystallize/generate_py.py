@@ -20,7 +20,6 @@ from .filter import from_nowhere, star_imports
 from .resolve import homes_of, reference_to
 
 MAIN = "main.py"
-_RULES = "E4,E7,E9,F,I"
 
 
 def files(draft: Draft) -> dict[str, bytes]:
@@ -169,18 +168,16 @@ def _implied_imports(draft: Draft, body: str) -> list[str]:
 
 def _tidied(code: str, draft: Draft) -> str:
     """Formatted, with its imports sorted and pruned. What the user's own code trips over is marked, not changed."""
-    fixed = _ruff(
-        code,
-        "check",
-        "--select=I,F401,F541,E401,E703",
-        "--fix-only",
-        "--config=lint.isort.known-third-party=['rote_jupyter']",
-    )
+    by_name = re.search(
+        r"\.(query|eval|sql|execute)\(", code
+    )  # pandas and DuckDB find variables in their text
+    rules = "I,F401,F541,E401,E703,E731" + ("" if by_name else ",F841")
+    fixed = _ruff(code, "check", f"--select={rules}", "--fix-only", "--unsafe-fixes")
     code = _ruff(fixed, "format", "--line-length=88")
     lines = code.split("\n")
     marks: dict[int, list[str]] = {}
     for finding in msgspec.json.decode(
-        _ruff(code, "check", f"--select={_RULES}", "--ignore=I", "--output-format=json", "--exit-zero")
+        _ruff(code, "check", "--extend-select=F821", "--ignore=I,INP", "--output-format=json", "--exit-zero")
     ):
         if finding["code"] == "F821":
             name = finding["message"].split("`")[1]

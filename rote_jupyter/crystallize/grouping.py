@@ -16,6 +16,9 @@ from .draft import Draft, Group, Source
 from .filter import name_for, unique
 from .reify import NOT_LITERAL, literal_of
 
+JOINED = 8
+"""The most statements in a function that joins several cells."""
+
 
 def run(draft: Draft) -> bool:
     """False if some calls turned out to belong inside a function, so that the stages must start over."""
@@ -55,9 +58,47 @@ def run(draft: Draft) -> bool:
         else:
             draft.groups.append(Group([statement], draft.is_declarative(statement)))
         reach = max(reach, until.get(statement, -1))
+    _tidy(draft)
     _connect(draft)
     _name(draft)
     return True
+
+
+def _tidy(draft: Draft) -> None:
+    """Nobody writes a function to return `2`, or to make the empty list that the next function fills."""
+    users: dict[Statement, set[Statement | None]] = {}
+    for user, sources in [*draft.sources.items(), (None, draft.results)]:
+        for source in sources.values():
+            for writer in source.version.writers:
+                users.setdefault(writer, set()).add(user)
+
+    def is_given(one: Statement) -> bool:
+        return isinstance(literal_of(one), str | int | float | None) and None not in users.get(one, ())
+
+    def is_quiet(group: Group) -> bool:
+        return not group.declarative and not any(
+            draft.effects[s] or s.http or s.files for s in group.statements
+        )
+
+    tidy: list[Group] = []
+    for group in draft.groups:
+        if not group.declarative and all(map(is_given, group.statements)):
+            continue
+        before = tidy[-1] if tidy and not group.declarative else None
+        both = [*before.statements, *group.statements] if before else []
+        private = before and all(users.get(one, {None}) <= set(both) for one in before.statements)
+        renames = all(isinstance(getattr(one.node, "value", None), ast.Name) for one in group.statements)
+        if (
+            before
+            and private
+            and len(both) <= JOINED
+            and (is_quiet(before) or renames)
+            and both[-1] not in draft.for_effect
+        ):
+            before.statements = both
+        else:
+            tidy.append(group)
+    draft.groups = tidy
 
 
 def is_inline(source: Source) -> bool:

@@ -118,15 +118,20 @@ def _for_each(each: Any, after: set[str]) -> dict[str, Any]:
 def _function(draft: Draft, group: Group, homes: dict[Statement, Group]) -> dict[str, Any]:
     step: dict[str, Any] = {"type": "python", "function": group.function}
     if group.inputs:
-        step["inputs"] = {
-            name: str(reference_to(draft, Source(name, v), homes)) for name, v in group.inputs.items()
-        }
+        step["inputs"] = {name: _input(draft, Source(name, v), homes) for name, v in group.inputs.items()}
     if len(group.outputs) > 1:
         step["outputs"] = list(group.outputs)
     sends = any(draft.effects[one] or one.http for one in group.statements)
     if not group.outputs and not sends and any(one.sink for one in group.statements):
         step["sink"] = True
     return step
+
+
+def _input(draft: Draft, source: Source, homes: dict[Statement, Group]) -> Any:
+    provider = source.version.provider
+    if provider in homes or provider in draft.parameters:
+        return str(reference_to(draft, source, homes))
+    return as_template(literal_of(provider))
 
 
 def _order(draft: Draft, homes: dict[Statement, Group]) -> dict[Group, set[Group]]:
@@ -151,7 +156,11 @@ def _order(draft: Draft, homes: dict[Statement, Group]) -> dict[Group, set[Group
             if statement.plots:
                 alters.add("plot")
             for made in draft.effects[statement]:
-                keys = places if made.target == UNKNOWN else {made.target, made.host} - {""}
+                keys = (
+                    places
+                    if made.target == UNKNOWN or _runs_a_flow(statement)
+                    else {made.target, made.host} - {""}
+                )
                 serial = statement.entry is not None and statement.entry.extra.get("serial")
                 browsing = (
                     statement.magic
@@ -170,6 +179,12 @@ def _order(draft: Draft, homes: dict[Statement, Group]) -> dict[Group, set[Group
         for key in touches - alters:
             touched_by.setdefault(key, set()).add(group)
     return order
+
+
+def _runs_a_flow(statement: Statement) -> bool:
+    return any(call.type == "flow" for call in statement.calls) or bool(
+        statement.entry and statement.entry.origin == "flow"
+    )
 
 
 def _sharing_changes(draft: Draft) -> set[Group]:

@@ -107,7 +107,7 @@ def _converted(value: Any, kind: str) -> Any:
     if kind in ("date", "datetime"):
         return TYPES[kind].fromisoformat(value.strip())
     if kind in ("integer", "number"):
-        return TYPES[kind](value)
+        return int(value) if kind == "integer" or value.strip().lstrip("-").isdecimal() else float(value)
     if kind in TYPES:
         return msgspec.json.decode(value, type=TYPES[kind])
     try:

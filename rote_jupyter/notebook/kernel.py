@@ -219,6 +219,9 @@ class Kernel(Host):
     def outdated(self) -> set[int]:
         return self.tracker.outdated(self.running)
 
+    def results(self) -> list[str]:
+        return self.tracker.results(self.running)
+
     def stale_cells(self) -> set[str]:
         return self.tracker.stale_cells(self.running)
 

@@ -143,7 +143,12 @@ class Tracker:
                 for one in reversed(running)
                 for use in lineage.of_inputs(one, name if len(running) == 1 else None)
             ]
-            return list(dict.fromkeys(uses))
+            return list({(use.unit, use.path): use for use in reversed(uses)}.values())[::-1]
+
+    def results(self, running: CellRun | None) -> list[str]:
+        with self._lock:
+            history, lineage = self._follow(running, 0)
+            return lineage.results(history.dataflow.versions)
 
     def outdated(self, running: CellRun | None) -> set[int]:
         statements, stale = self._stale(running)

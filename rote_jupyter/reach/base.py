@@ -25,6 +25,9 @@ class Secrets(Protocol):
     def protect(self, value: str, name: str) -> None:
         """Have a value derived from a secret, such as a basic-auth token, redacted as well."""
 
+    def redact(self, text: str) -> str:
+        """`text` without secrets, for what a reach writes to a file itself."""
+
 
 class Setting(Struct):
     """Where a call is made from."""
@@ -78,6 +81,16 @@ class Request(Struct, kw_only=True):
     def send(self, secrets: Secrets) -> Response:
         """A failure to connect or to finish is a `Response` with an `error`, so that it is recorded."""
         raise NotImplementedError
+
+    def situate(self, cell: str | None, run: str | None) -> str:
+        """For a write whose effect depends on live state, such as a page's: text that stands for that state.
+
+        It joins the guard's key but not the digest, so a replay needs no state. It may set `url`.
+        """
+        return ""
+
+    def recalled(self) -> None:
+        """This write was already sent, so it is not sent again."""
 
     def next_page(self, response: Response) -> Request | None:
         """The request for the page after `response`, if there is one."""

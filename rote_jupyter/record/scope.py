@@ -119,7 +119,7 @@ class Resolver:
         from . import query
 
         name, path = reference
-        binding = binding or self.scope.lookup(name)
+        binding = binding or self._binding(reference)
         if binding is None:
             sign = "$" if path is None else "@"
             raise BadReference(
@@ -140,6 +140,13 @@ class Resolver:
             return [value] if path == "." else query.on_value(path, plain(value))
         except QueryError as error:
             raise BadReference(f"{reference}: {error}") from None
+
+    def _binding(self, reference: Reference) -> Binding | None:
+        """In a play, `@name{…}` is a step even where a parameter has that name; its scope knows it as `@name`."""
+        step = (
+            self.scope.lookup("@" + reference.name) if self.lenient and reference.path is not None else None
+        )
+        return step or self.scope.lookup(reference.name)
 
     def _note(self, reference: Reference, binding: Binding) -> None:
         name, value = reference.name, binding.value
@@ -175,9 +182,9 @@ class Resolver:
         return filled if any(replaced for _, replaced in parts) else str(filled)
 
     def _stays_literal(self, reference: Reference, whole: bool) -> bool:
-        if reference.path is not None or (whole and not self.lenient):
+        if not self.lenient and (whole or reference.path is not None):
             return False
-        binding = self.scope.lookup(reference.name)
+        binding = self._binding(reference)
         return binding is None or (self.lenient and binding.value is UNSET)
 
     def _value(self, reference: Reference) -> Any:
