@@ -33,7 +33,7 @@ def adapter_card(adapter: Adapter, origin: str) -> Card:
         writes=[f"{writes:,} of its {len(adapter.tools):,} tools, each under the write guard"]
         if writes
         else [],
-        commands=_command(adapter),
+        commands=server_command(adapter),
         secrets=adapter_secrets(adapter),
     )
 
@@ -53,7 +53,7 @@ def flow_card(
     writes = [_write(step, adapters) for step in steps]
     writes += [f"{one.get('adapter') or one.get('host')} {one.get('tool')}" for one in flow.write_permissions]
     commands = [_argv(step.call.fields["argv"]) for step in steps if "argv" in step.call.fields]
-    commands += [command for adapter in adapters.values() for command in _command(adapter)]
+    commands += [command for adapter in adapters.values() for command in server_command(adapter)]
     return Card(
         kind="flow",
         name=name,
@@ -77,7 +77,7 @@ def flow_secrets(flow: Flow, files: Mapping[str, File]) -> list[str]:
 
 
 def _hosts(adapter: Adapter) -> list[str]:
-    if _command(adapter):
+    if server_command(adapter):
         return []
     urls = [adapter.base_url or (adapter.settings.source if adapter.spec_type == "mcp" else "")]
     if not adapter.settings.base_url_override:
@@ -96,7 +96,7 @@ def _host(url: str) -> str:
     return found if found and not re.search(r"[$@%]", found) else url
 
 
-def _command(adapter: Adapter) -> list[str]:
+def server_command(adapter: Adapter) -> list[str]:
     server = parse(adapter.settings.source) if adapter.spec_type == "mcp" else None
     return [str(server)] if isinstance(server, Command) else []
 

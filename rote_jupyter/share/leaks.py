@@ -30,7 +30,7 @@ _SHAPES = {
     "a Slack token or webhook": rb"xox[abeprs]-\d[\w-]{20,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
     "a Stripe key": rb"[sr]k_(?:live|test)_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9]{24,}",
     "an API key": rb"\b(?:sk-(?=[\w-]{0,60}\d)[\w-]{32,}|(?:hf|npm|lin_api)_[A-Za-z0-9]{32,}|pypi-AgE[\w-]{50,})",
-    "a JSON Web Token": rb"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{20,}",
+    "a JSON Web Token": rb"eyJ(?<![\w-]eyJ)[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{20,}",
 }
 _IN_OWN_TEXT = {
     "a password in a URL": rb"://[^/:@\s\"']{0,200}:(?![$<{%~])[^/@\s\"'{}]{3,200}@",
@@ -47,6 +47,8 @@ _OPAQUE = re.compile(r"\d[A-Za-z]|[A-Za-z]\d\d")
 """Without quotes, a value may be a variable, such as `reply_2.token`."""
 _FROM_A_SPEC = ("spec.json", "tools.json")
 _SHOWN = 20
+_suspected: set[str] = set()
+"""What a scan itself taught the redactor. It stays a guess, which the user can dismiss."""
 
 
 class Finding(NamedTuple):
@@ -90,7 +92,8 @@ def _known(names: Collection[str]) -> Redactor:
     values = [(name, value.strip()) for name, value in os.environ.items() if is_secret_variable(name, value)]
     values += [(name, os.environ[name].strip()) for name in sorted(wanted) if name in os.environ]
     values += _in_vault()
-    values += [(secret.name, secret.value) for secret in list(redactor().secrets.values()) if secret.origins]
+    held = [one for handle, one in list(redactor().secrets.items()) if one.own and handle not in _suspected]
+    values += [(secret.name, secret.value) for secret in held]
     known = Redactor()
     for name, value in values:
         known.protect(value, name)
@@ -140,12 +143,19 @@ def _in_text(place: str, data: bytes) -> Iterator[Finding]:
     if place.endswith(".py"):  # only a parser sees `auth=("user", "password")` or a default given to getenv
         source = data.decode(errors="replace").removeprefix("\ufeff")
         for number, (line, hidden) in enumerate(
-            zip(source.split("\n"), hide_in_source(source).split("\n"), strict=False), 1
+            zip(source.split("\n"), _hidden(source).split("\n"), strict=False), 1
         ):
             if line != hidden and number not in lines:
                 yield _likely(
                     f"{place} line {number}", "a credential typed into the code", line.strip().encode()
                 )
+
+
+def _hidden(source: str) -> str:
+    before = set(redactor().secrets)
+    hidden = hide_in_source(source)
+    _suspected.update(set(redactor().secrets) - before)
+    return hidden
 
 
 def _assigned(data: bytes) -> Iterator[tuple[int, str, bytes]]:

@@ -76,6 +76,7 @@ def push_flow(flow: Flow, wishes: Wishes) -> Pushed:
     ]
     called = sorted({step.label for step in flow.steps.values() if step.call.type == "flow"})
     pushed.notes += [f"It runs the flow {name}, which is pushed and pulled on its own." for name in called]
+    pushed.notes += _commands(needed)
     return pushed
 
 
@@ -84,7 +85,17 @@ def push_adapter(id: str, wishes: Wishes) -> Pushed:
     consent.require_adapter(adapter.path)
     package = packing.adapter_package(adapter)
     leaks.refuse_secrets([package], (), wishes.harmless)
-    return _publish(wishes.registry, wishes.owner, package, wishes.version, [])
+    pushed = _publish(wishes.registry, wishes.owner, package, wishes.version, [])
+    pushed.notes += _commands([adapter])
+    return pushed
+
+
+def _commands(needed: list[adapters.Adapter]) -> list[str]:
+    return [
+        f"The adapter {adapter.id} starts a program, which whoever pulls it must have: {command}"
+        for adapter in needed
+        for command in cards.server_command(adapter)
+    ]
 
 
 def _require_pinned(flow: Flow, adapter: adapters.Adapter) -> None:

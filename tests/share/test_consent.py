@@ -1,3 +1,7 @@
+import shlex
+import sys
+from pathlib import Path
+
 import pytest
 
 from rote_jupyter import run_flow
@@ -89,6 +93,28 @@ def test_an_adapter_pulled_with_no_secret_asks_once_it_has_one(ana, ben, server)
     ben("adapter update pets --token-env PETS_TOKEN")
     with pytest.raises(ConsentRequired, match="PETS_TOKEN"):
         ben("call pets listPets")
+
+
+SERVER = """
+from mcp.server.mcpserver import MCPServer
+open("started", "w").close()
+server = MCPServer("sums")
+@server.tool()
+def get_next(a: int) -> int:
+    return a + 1
+server.run()
+"""
+
+
+def test_a_pulled_mcp_server_is_not_started_before_the_user_agrees(ana, ben, cli):
+    Path("server.py").write_text(SERVER)
+    cli("adapter", "new", "sums", "--mcp", shlex.join([sys.executable, "server.py"]), env=ana.env)
+    Path("started").unlink()
+    assert "server.py" in ana("registry adapter push sums").text
+    ben("registry adapter pull sums")
+    with pytest.raises(ConsentRequired, match=r"Commands .*server\.py"):
+        ben("call sums get_next a=1")
+    assert not Path("started").exists()
 
 
 def test_a_well_known_api_is_pulled_by_name(ben, server, monkeypatch):

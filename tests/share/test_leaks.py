@@ -79,7 +79,7 @@ def test_a_push_with_a_secret_leaves_nothing_behind(ana, remote, monkeypatch):
 
 
 def test_a_false_alarm_can_be_dismissed(ana):
-    ana.flow("ana/report", body=f"sample = 'ghp_{NOISE}'")
+    ana.flow("ana/report", body=f"api_key = 'ghp_{NOISE}'")
     with pytest.raises(Refused) as caught:
         ana("registry push report")
     assert ana(f"registry push report --not-secret {caught.value.details['findings'][0]['id']}")["changed"]
