@@ -61,7 +61,7 @@ def test_acting_on_a_page(rote, confirmed, shop, home, session):
     assert confirmed("browse click @links{.elements[1].ref}").query(".url") == f"{shop.url}/search?q=new"
 
 
-def test_running_cells_again_sends_nothing_twice_and_reads_the_right_page(shop):
+def test_running_cells_again_sends_nothing_twice_and_reads_the_right_page(shop, cli):
     search = "%rote browse type Search $q\n%rote browse click button Go\nfound = %rote browse extract tables"
     whole = f"%rote browse {shop.url}/\n{search}"
 
@@ -77,10 +77,14 @@ def test_running_cells_again_sends_nothing_twice_and_reads_the_right_page(shop):
 
     with Notebook() as notebook:
         for q, asked in (("red", 2), ("red", 0), ("blue", 2), ("red", 0)):
-            notebook.run(f"q = {q!r}")
+            notebook.run(f"%%rote params\nq = {q!r}", id="q")
             assert run(whole, "a") == (asked, q)
         assert [seen.query["q"] for seen in shop.seen if seen.path == "/search"] == ["red", "blue"]
 
+        notebook.run("%rote crystallize search --target found")
+        cli("flow", "test", "search")
+        cli("flow", "bless", "search", "--yes")
+        assert "green" in cli("flow", "run", "search", "q=green", "--output=json").stdout
         notebook.run("%rote browse close")
         with pytest.raises(RoteError, match="adding --again"):
             notebook.run(whole, id="a")

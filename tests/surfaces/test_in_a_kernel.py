@@ -16,7 +16,7 @@ def test_one_notebook_joins_every_surface_and_its_flow_replays(server, shop, ref
     cells = [
         "%load_ext rote_jupyter",
         f'%rote adapter new all --mcp "{shlex.join(reference("everything"))}"',
-        ('rider = "ada"', "parameters"),
+        '%%rote params\nrider = "ada"',
         f"pick = %rote GET {server.url}/pick rider=$rider",
         "import asyncio\nawait asyncio.sleep(0)",
         "echo = %rote call all echo message=@pick{.model}",
