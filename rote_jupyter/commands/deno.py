@@ -23,7 +23,7 @@ _TAKE_A_VALUE = ("-c", "--config", "--cert", "--location", "--seed", "--ext", "-
 
 
 @command("deno run", inert=False)
-def run(session: Session, *words: str, json: bool = False, **_: str) -> Any:
+def run(session: Session, *words: str, json: bool = False, yes: bool = False, **_: str) -> Any:
     """Run a TypeScript flow: `deno run [DENO'S FLAGS] FILE [ARGUMENTS …]`.
 
     A script gets the SDK, and the permissions that Deno's flags give it, such as --allow-all. If it has
@@ -37,7 +37,7 @@ def run(session: Session, *words: str, json: bool = False, **_: str) -> Any:
     flags, path, arguments = _split([str(word) for word in words])
     flow = file.load(path) if frontmatter.is_in_comment(path.read_text("utf-8", "replace")) else None
     if flow and not flow.is_script:
-        return dispatch.run(session, ["flow", "run", str(path), *words[len(flags) + 1 :]])
+        return dispatch.run(session, ["flow", "run", *["--yes"] * yes, str(path), *words[len(flags) + 1 :]])
     return _script(session, path, flow, flags, arguments, json)
 
 

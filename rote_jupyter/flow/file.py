@@ -151,7 +151,7 @@ def _with_resources(text: str, folder: Path, found: list[Path], lenient: bool) -
     pieces = scan(text, escapes=not lenient)
     for index, piece in enumerate(pieces):
         if isinstance(piece, Reference) and piece.name == "resource" and piece.path:
-            relative = Path(piece.path)
+            relative = Path(piece.path.strip())
             if relative.is_absolute() or ".." in relative.parts:
                 raise FlowError(f"{piece} must name a file under resources/.")
             found.append(folder / "resources" / relative)

@@ -30,7 +30,7 @@ export async function ask(operation: string, fields: Record<string, unknown>): P
   else busy++;
   try {
     const connection = idle.pop() ?? await connect();
-    await write(connection, JSON.stringify({ operation, ...fields }));
+    await write(connection, JSON.stringify({ operation, ...fields }, withBytes));
     const reply = parseJson(await readLine(connection));
     idle.push(connection);
     if (reply.failure) throw new RoteError(reply.failure);
@@ -40,6 +40,12 @@ export async function ask(operation: string, fields: Record<string, unknown>): P
     if (next) next();
     else busy--;
   }
+}
+
+function withBytes(_key: string, value: unknown): unknown {
+  const bytes = value instanceof ArrayBuffer ? new Uint8Array(value) : value;
+  if (!(bytes instanceof Uint8Array)) return value;
+  return { "\0bytes": btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")) };
 }
 
 async function connect(): Promise<Deno.TcpConn> {

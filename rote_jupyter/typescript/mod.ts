@@ -119,7 +119,8 @@ export class Adapter {
   }
 
   call(tool: string, args: unknown = {}, options: CallOptions = {}): Promise<Unit> {
-    const params = args instanceof Object && !Array.isArray(args) ? args : { __requestBody__: args };
+    const named = Object.prototype.toString.call(args) === "[object Object]";
+    const params = named ? args : args === null ? {} : { __requestBody__: args };
     return this.rote.step("adapter", { endpoint: `adapter/${this.id}`, method: tool, params }, options);
   }
 

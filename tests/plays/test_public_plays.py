@@ -370,3 +370,44 @@ def test_a_python_flow_has_resources_too_and_runs_where_the_caller_stands(tmp_pa
     steps = "steps: {a: {type: process.exec, argv: [sh, '@resource{where.sh}']}}"
     (folder / "main.py").write_text(f'"""\n@rote-frontmatter\n---\n{steps}\n---\n"""\n')
     assert run_flow(folder).result["a"]["stdout"]["text"] == f"{Path.cwd()}\n"
+
+
+def test_a_missing_field_fails_the_step_that_wants_it(play):
+    yaml = """
+        steps:
+          a: {type: process.exec, argv: [echo, '{"there": null}']}
+          b: {type: process.exec, argv: [echo, '@a{$.stdout.text | fromjson | .absent}']}
+          c: {type: process.exec, argv: [echo, '@a{$.stdout.text | fromjson | .there}']}
+    """
+    result = failing(play(yaml)).result
+    assert (result["b"]["status"], said(result["c"])) == ("failed", "null\n")
+
+
+def test_an_mcp_tools_answer_loses_its_envelope(play, rote, tmp_path):
+    (tmp_path / "server.py").write_text(MCP_SERVER)
+    rote(f"adapter new tools --mcp '{sys.executable} {tmp_path / 'server.py'}'")
+    yaml = """
+        steps:
+          a: {endpoint: adapter/tools, method: get_it}
+          b: {type: process.exec, argv: [echo, '@a{$.id}']}
+    """
+    result = run_flow(play(yaml)).result
+    assert (result["a"]["output"]["body"], said(result["b"])) == ({"id": BIG}, f"{BIG}\n")
+
+
+MCP_SERVER = f"""
+import json, sys
+
+tool = dict(name="get_it", inputSchema=dict(type="object"), annotations=dict(readOnlyHint=True))
+about = dict(name="tools", version="1")
+answers = {{
+    "initialize": dict(protocolVersion="2025-06-18", capabilities=dict(tools=dict()), serverInfo=about),
+    "tools/list": dict(tools=[tool]),
+    "tools/call": dict(content=[dict(type="text", text=json.dumps(dict(id={BIG})))]),
+}}
+for request in map(json.loads, sys.stdin):
+    if "id" in request:
+        known = answers.get(request["method"])
+        reply = dict(result=known) if known else dict(error=dict(code=-32601, message="no such method"))
+        print(json.dumps(dict(jsonrpc="2.0", id=request["id"], **reply)), flush=True)
+"""

@@ -174,3 +174,20 @@ def test_that_query_cannot_write(session):
     with pytest.raises(rote_jupyter.RoteError, match="write access"):
         session.adapter("rows").call("typescript", {"code": "Deno.writeTextFileSync('rows.json', '')"})
     assert Path("rows.json").read_text() == "[]"
+
+
+def test_bytes_are_sent_as_bytes(result):
+    body = """
+        const done = await dex.exec({ argv: ["od", "-An", "-tx1"], stdin: { text: new Uint8Array([0, 255]) } });
+        out.result((await done.stdout.text()).trim());
+    """
+    assert result(body) == "00 ff"
+
+
+def test_a_request_past_the_limit_is_refused_and_the_next_is_served(result, shop, monkeypatch):
+    monkeypatch.setattr("rote_jupyter.runner.play.script.MAX_REQUEST_BYTES", 1000)
+    body = """
+        const error = await shop.call("items/list", { q: "x".repeat(3e6) }).catch((error) => error);
+        out.result([error.code, (await shop.call("items/list")).status]);
+    """
+    assert result(body) == ["limit_exceeded", 200]

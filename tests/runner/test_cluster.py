@@ -10,6 +10,7 @@ from distributed import LocalCluster
 
 from rote_jupyter.errors import MissingExtra, RoteError, RunFailed
 from rote_jupyter.flow import file
+from rote_jupyter.runner.cluster.driver import Cluster
 from rote_jupyter.runner.start import Options, run_flow
 
 
@@ -135,3 +136,18 @@ def test_a_fan_out_survives_the_loss_of_a_worker(run, tmp_path):
     )
     assert done.result == {"square": [n * n for n in range(12)]}
     assert (tmp_path / "died").exists() and done.steps["square"].message == "12 on the cluster"
+
+
+def test_a_worker_without_the_drivers_files_uses_the_resources_it_was_sent(run, monkeypatch):
+    process = Cluster.process
+    monkeypatch.setattr(Cluster, "process", lambda *arguments: process(*arguments[:-1], "/no/such/witness"))
+    Path("here.txt").write_text("here")
+    yaml = """
+        steps:
+          sent: {type: process.exec, argv: [sh, '@resource{where.sh}']}
+          kept: {type: process.exec, argv: [cat, here.txt]}
+    """
+    done = run(yaml, files={"resources/where.sh": "echo $0"})
+    assert "/rote-" in done.result["sent"]["stdout"]["text"]
+    assert done.result["kept"]["stdout"]["text"] == "here"
+    assert done.steps["kept"].message.startswith("on the driver")

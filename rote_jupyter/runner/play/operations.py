@@ -172,6 +172,8 @@ def _has_own_text(unit: Unit) -> bool:
 
 def _template(value: Any) -> Any:
     """A script's values are data: only what `ref()` marks is read as references."""
+    if isinstance(value, dict) and "\0bytes" in value:
+        return msgspec.convert(value["\0bytes"], bytes)
     if isinstance(value, dict):
         return str(value["\0ref"]) if "\0ref" in value else {k: _template(v) for k, v in value.items()}
     if isinstance(value, list):

@@ -16,7 +16,7 @@ from urllib.parse import urljoin
 
 import msgspec
 
-from ...errors import RoteError, UsageError
+from ...errors import LimitExceeded, RoteError, UsageError
 from ...reach import deno
 from .launch import sdk_arguments
 
@@ -45,10 +45,15 @@ class _Connection(socketserver.StreamRequestHandler):
         with suppress(ConnectionError):  # the script may exit at any moment
             if hmac.compare_digest(self.rfile.readline(64), f"{self.server.token}\n".encode()):
                 while line := self.rfile.readline(MAX_REQUEST_BYTES):
-                    self.wfile.write(self._reply(line) + b"\n")
+                    whole = line.endswith(b"\n")
+                    while not whole and self.rfile.readline(1 << 20)[-1:] not in (b"", b"\n"):
+                        pass
+                    self.wfile.write(self._reply(line if whole else None) + b"\n")
 
-    def _reply(self, line: bytes) -> bytes:
+    def _reply(self, line: bytes | None) -> bytes:
         try:
+            if line is None:
+                raise LimitExceeded(f"A script's request may be at most {MAX_REQUEST_BYTES >> 20} MB.")
             return msgspec.json.encode({"value": self.server.answer(msgspec.json.decode(line))})
         except msgspec.MsgspecError as error:
             failure: RoteError = UsageError(f"The SDK was given an argument that it cannot use: {error}.")
