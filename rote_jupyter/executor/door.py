@@ -88,19 +88,29 @@ class Executor:
             job.key = key_for(job, attempt) if attempt and counted else f":{entry.digest}:1"
         if context.recording and (found := context.recording.take(entry)) is not None:
             return self._replay(job, found, context) if context.recording.strict else found
+        run = context.statement[0] if context.statement else None
+        if entry.writes and (state := job.request.situate(context.cell, run)):
+            job.key, entry.url = f"{job.key}~{state}", redactor().url(job.request.url)
+            if attempt:
+                attempt.unmatched.discard(job.key)
         secrets.check_destination(job.revealed, entry, job.request.url)
         if not entry.writes or context.audit_only or context.again:
             return None
+        return self._sent_before(job, context)
+
+    def _sent_before(self, job: Job, context: Context) -> Unit | None:
         sent = self.guard.intents.get(job.key)
-        if sent is None and attempt and not context.retry_unknown:
-            attempt.require_no_stray(entry.label)
-        elif sent and sent.state == "sending" and not context.retry_unknown:
-            raise self.guard.intents.refusal(job.subject)
-        elif sent and sent.state == "arrived":
-            entry.guard = "arrived"
+        if sent and sent.state == "arrived":
+            job.request.recalled()
+            job.entry.guard = "arrived"
             return already_sent(self.close(job, Response(body=b"null", status=200), context))
-        elif sent and sent.state == "done" and sent.unit:
+        if sent and sent.state == "done" and sent.unit:
+            job.request.recalled()
             return already_sent(self.workspace[sent.unit])
+        if sent and sent.state == "sending" and not context.retry_unknown:
+            raise self.guard.intents.refusal(job.subject)
+        if sent is None and context.attempt and not context.retry_unknown:
+            context.attempt.require_no_stray(job.entry.label)
         return None
 
     def admit(self, job: Job, context: Context) -> None:

@@ -67,7 +67,7 @@ def plan(
     hidden = redactor().data(fields)  # learns the secrets among the arguments before any error can repeat one
     as_typed = fields == call.fields  # it had no reference, so it need not be redacted twice
     revealed: dict[str, Secret | None] = {}
-    if b"~redacted." in encode(fields):
+    if b"~redacted." in encode(fields, enc_hook=str):
         fields = secrets.reveal(fields, revealed)
     request = prepare(call.type, fields, Setting(workspace, directory or _HERE))
     consent.require_adapter(request.adapter)
