@@ -1,6 +1,5 @@
 """The main job on input that we did not write: Jupyter Server's own spec, and a live Jupyter server."""
 
-import json
 import os
 import socket
 import subprocess
@@ -46,7 +45,8 @@ def test_explore_crystallize_and_replay_with_another_parameter(jupyter, cli, hom
         [
             f"%load_ext rote_jupyter\n%rote adapter new lab {spec} --base-url {jupyter} --token-env LAB_TOKEN",
             ("folder = 'a'", "parameters"),
-            "kernels = %rote call lab GET /api/kernelspecs\nlisting = %rote call lab GET /api/contents/{path} path=$folder",
+            "kernels = %rote call lab GET /api/kernelspecs",
+            "listing = %rote call lab GET /api/contents/{path} path=$folder",
             "note = %rote call lab GET /api/contents/{path} path=@listing{.content[0].path}",
             "answer = [kernels['default'], note['content']]",
             "%rote dag\n%rote crystallize first-note --target answer",
@@ -62,4 +62,4 @@ def test_explore_crystallize_and_replay_with_another_parameter(jupyter, cli, hom
     assert cli("flow", "run", "first-note", "--output=json").json == ["python3", "the first text"]
     for path in [*home.rglob("*"), Path("explore.ipynb")]:
         assert not path.is_file() or TOKEN.encode() not in path.read_bytes(), path
-    assert "image/svg+xml" in (saved := Path("explore.ipynb").read_text()) or "<svg" in json.dumps(saved)
+    assert "<svg" in Path("explore.ipynb").read_text()

@@ -51,12 +51,14 @@ def run_flow(
     resume: str | None = None,
     nonce: str | Sequence[str] = (),
     again: bool = False,
+    executor: str | None = None,
 ) -> Run:
     """Run a flow, given by name or path. If a step fails, the error's `run` has the ledger."""
     from ..flow import library
     from ..runner.start import Options, run_flow
 
     options = Options(resume=resume, nonces=[nonce] if isinstance(nonce, str) else list(nonce), again=again)
+    options.executor = executor
     return run_flow(library.find(os.fspath(flow)), parameters or {}, options).require_ok()
 
 

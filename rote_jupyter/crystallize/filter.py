@@ -16,6 +16,7 @@ from .draft import Draft, Source
 def run(draft: Draft) -> None:
     draft.sources.clear()
     current = _current(draft)
+    _follow_the_page(draft)
     wanted = [_target(draft, word) for word in draft.wishes.targets] or _every_result(draft, current)
     draft.results = {name: origin(draft, source) for name, source in wanted}
     needed = _slice(draft, [], draft.results.values())
@@ -84,6 +85,26 @@ def _current(draft: Draft) -> list[Statement]:
         and one.unit not in gone
         and not (one.problem or "").startswith("it failed")
     ]
+
+
+def _follow_the_page(draft: Draft) -> None:
+    """A browser step has no reference to its page, but needs whatever opened that page and acted on it.
+
+    A step whose unit is superseded still counts: an action that was already sent gives its old unit.
+    """
+    replaced, last = replaced_runs(draft.exploration.runs), None
+    for statement in draft.statements:
+        call = statement.entry.call if statement.entry else statement.magic and statement.magic.call
+        if not (call and call.type.startswith("browser.")) or (
+            statement.run and statement.run.id in replaced
+        ):
+            continue
+        if last and call.type != "browser.navigate" and last not in statement.after:
+            statement.after.append(last)
+        if call.type not in ("browser.snapshot", "browser.extract") and not (
+            statement.problem or ""
+        ).startswith("it failed"):
+            last = statement
 
 
 def _target(draft: Draft, word: str) -> tuple[str, Source]:

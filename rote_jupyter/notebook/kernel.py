@@ -11,7 +11,9 @@ import sys
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from ..api.caller import CALLER, Host
@@ -138,20 +140,26 @@ class Kernel(Host):
         """The line of the running cell that is executing, whichever thread or task asks."""
         frame, line = sys._current_frames().get(self._thread), 0
         while frame:
-            if frame.f_code.co_name == "<module>" and frame.f_globals is self.shell.user_global_ns:
+            if self._is_cell(frame):
                 line = frame.f_lineno
             frame = frame.f_back
-        if line or self.running is None:
-            return line
-        lines = self.running.source.split("\n")  # the cell is suspended in an `await`
-        return next(
-            (
-                number
-                for number, text in enumerate(lines, 1)
-                if text.lstrip()[:3] != "def" and "await " in text and not text[:1].isspace()
-            ),
-            len(self.running.source.rstrip().split("\n")),
-        )
+        return line or (self._awaiting_line() if self.running else 0)
+
+    def _is_cell(self, frame: FrameType) -> bool:
+        return frame.f_code.co_name == "<module>" and frame.f_globals is self.shell.user_global_ns
+
+    def _awaiting_line(self) -> int:
+        """A cell suspended in `await` is on no stack, but some task is waiting on it."""
+        import asyncio
+
+        with suppress(RuntimeError):
+            for task in asyncio.all_tasks():
+                waiting: Any = task.get_coro()
+                while frame := getattr(waiting, "cr_frame", None):
+                    if self._is_cell(frame):
+                        return int(frame.f_lineno)
+                    waiting = waiting.cr_await
+        return len(self.running.source.rstrip().split("\n")) if self.running else 0
 
     def open(self) -> Workspace:
         from ..api.workspaces import for_kernel

@@ -6,6 +6,7 @@ import ast
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from IPython.display import publish_display_data
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from ..cells.lineage import Lineage
     from ..cells.statement import Statement
 
+LOOKED_AT = 200
+"""How many of a cell's earlier calls a new one is matched against: a loop may have made thousands."""
+
 
 class Tracker:
     def __init__(self, cells: list[CellRun], workspace: Workspace) -> None:
@@ -33,7 +37,7 @@ class Tracker:
         self._followed = 0
         self._analysis: tuple[History, Lineage] | None = None
         self._lock = threading.RLock()
-        self._current: dict[str, list[tuple[int, str]]] = {}
+        self._current: dict[str, dict[int, str]] = {}
         """By cell: the units that its earlier runs made and that nothing has superseded, each with its tool."""
         gone = workspace.superseded()
         for run in journal.read(workspace):
@@ -81,28 +85,22 @@ class Tracker:
         return replace(run, source=source, values=values)
 
     def _remember(self, run: CellRun, gone: Mapping[int, int]) -> None:
-        own = [
-            one
-            for one in run.made
-            if one.workspace == self.workspace.name and one.ok and one.unit not in gone
-        ]
-        if own:
-            current = self._current.setdefault(run.identity, [])
-            current += [(one.unit, one.tool) for one in own if (one.unit, one.tool) not in current]
+        for one in run.made:
+            if one.workspace == self.workspace.name and one.ok and one.unit not in gone:
+                self._current.setdefault(run.identity, {})[one.unit] = one.tool
 
     def superseded_by(self, entry: Entry, run: CellRun) -> int | None:
         """The unit that `entry` replaces: the same call in this cell's last run, or the one of the same name."""
         if not entry.ok:
             return None
         with self._lock:
-            current = self._current.get(run.identity, [])
+            current = self._current.get(run.identity, {})
             named = self.workspace.binding(entry.name) if entry.name else None
-            same = [one for one in current if named and one[0] == named.unit] or [
-                one for one in current if one[1] == entry.tool or len(current) == 1
-            ]
-            if same:
-                current.remove(same[0])
-                return same[0][0]
+            alike = (unit for unit, tool in islice(current.items(), LOOKED_AT) if tool == entry.tool)
+            same = next(alike, None) or (named.unit if named and named.unit in current else None)
+            if same := same or (next(iter(current)) if len(current) == 1 and not run.made else None):
+                del current[same]
+                return same
             if run.cell or not named or named.kind == "variable" or named.unit is None:
                 return None
             earlier = self.workspace[named.unit].entry

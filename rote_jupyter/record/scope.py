@@ -202,10 +202,14 @@ class Resolver:
         """jq gives null for a field that is absent too. A null that is really there may be sent."""
         from . import query
 
-        keys = query.plain_path(reference.path or ".")
+        head, bar, tail = (reference.path or ".").rpartition("|")
+        keys = query.plain_path(tail.strip()) if not re.search(r"//|\bif\b|\btry\b", head) else None
         if not keys:
             return True
-        parent, last = self.object(Reference(reference.name, query.path_text(keys[:-1]))), keys[-1]
+        parent, last = (
+            self.object(Reference(reference.name, head + bar + query.path_text(keys[:-1]))),
+            keys[-1],
+        )
         if isinstance(parent, list) and isinstance(last, int):
             return -len(parent) <= last < len(parent)
         return isinstance(parent, dict) and last in parent

@@ -53,6 +53,7 @@ def test_doctor_names_a_broken_flow(rote, home):
 
 
 def test_the_public_names():
-    names = "FlowOutput RoteError Run Session Unit add_adapter load_ipython_extension main query ref run run_flow search_flows secret unload_ipython_extension workspace"
+    names = """FlowOutput RoteError Run Session Unit add_adapter load_ipython_extension main query ref run
+        run_flow search_flows secret unload_ipython_extension workspace"""
     assert rote_jupyter.__all__ == names.split()
     assert all(callable(getattr(rote_jupyter, name)) for name in rote_jupyter.__all__)

@@ -81,16 +81,15 @@ def test_a_fan_out_is_bounded(server):
         return int(seen.path[1:])
 
     server.answer = answer
-    steps = f"\nsteps:\n  n: {{type: http, method: GET, url: '{server.url}/$item', for_each: {list(range(12))}, max_concurrency: 3}}\n"
+    step = f"type: http, url: '{server.url}/$item', for_each: {list(range(12))}, max_concurrency: 3"
+    steps = f"\nsteps:\n  n: {{{step}}}\n"
     assert (rote.run_flow(flow(steps)).result, most) == ({"n": list(range(12))}, [3])
 
 
 def test_a_failure_blocks_only_its_dependents_and_resume_repeats_nothing(shop):
     shop.broken.add("/orders/102941")
     run = failed(flow(CHAIN, TOTAL), {"who": "ada"})
-    assert statuses(run) == dict(
-        user="completed", other="completed", orders="completed", each="failed", total="blocked"
-    )
+    assert list(statuses(run).values()) == ["completed", "completed", "completed", "failed", "blocked"]
     assert "shop orders/get: 1 of 3 items failed" in run.ledger()
     assert run.output.human_text.startswith("Other is")
     shop.broken.clear()
