@@ -6,7 +6,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from rote_jupyter import run_flow, search_flows
+from rote_jupyter.errors import MissingExtra
 from rote_jupyter.flow import library
+from rote_jupyter.reach import deno
 from tests.share.helpers import git, write_flow
 from tests.support import need
 
@@ -120,3 +122,19 @@ def test_git_commits():
     for subject in ("One", "Two"):
         git("commit", "--allow-empty", "-m", subject)
     assert [one["subject"] for one in run_flow("summarize-git-commits").result["Test"]] == ["Two", "One"]
+
+
+def test_the_plays_give_the_same_result_without_deno(google, server, monkeypatch):
+    google("gmail", "v1")
+    server.answer = lambda seen: (
+        {"messages": [{"id": "m1"}]} if seen.path.endswith("messages") else {"id": "m1"}
+    )
+    with_deno = run_flow("fetch-recent-emails")
+
+    def missing():
+        raise MissingExtra("typescript", "This test")
+
+    monkeypatch.setattr(deno, "binary", missing)
+    without = run_flow("fetch-recent-emails")
+    assert with_deno.result == without.result == {"emails": [{"id": "m1"}]}
+    assert with_deno.output.human_text != without.output.human_text

@@ -136,3 +136,16 @@ def test_a_well_known_api_is_pulled_by_name(ben, server, monkeypatch):
         ben("call pets listPets")
     ben.adapter(server.url)
     assert ben("call pets listPets").ok
+
+
+def test_a_pulled_play_is_agreed_to_through_deno_run(ana, ben):
+    (main := ana.home / "flows/ana/hello/main.ts").parent.mkdir(parents=True)
+    main.write_text(
+        "/**\n * @rote-frontmatter\n * ---\n * name: hello\n"
+        " * steps: {version: {type: process.exec, argv: [git, --version]}}\n * ---\n */\n"
+    )
+    ana("registry push hello")
+    line = f"deno run --allow-all {ben('registry pull hello')['path']}/main.ts"
+    with pytest.raises(ConsentRequired, match="git --version"):
+        ben(line)
+    assert ben(f"{line} --yes").ok

@@ -23,11 +23,11 @@
  *     endpoint: adapter/gmail
  *     method: gmail.users.messages.get
  *     depends_on: [listing]
- *     for_each: ".messages // []"
+ *     for_each: ".messages[]?"
  *     max_concurrency: 5
  *     params:
  *       userId: me
- *       id: $id
+ *       id: "@item{.id}"
  *       format: metadata
  *       metadataHeaders: [From, Subject, Date]
  * metadata:
