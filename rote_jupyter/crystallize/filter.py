@@ -82,7 +82,7 @@ def _current(draft: Draft) -> list[Statement]:
         one
         for one in draft.statements
         if not (one.run and one.run.id in replaced)
-        and one.unit not in gone
+        and (one.unit not in gone or (one.run is not None and acts(draft, one)))  # a write may be recalled
         and not (one.problem or "").startswith("it failed")
     ]
 

@@ -10,10 +10,8 @@ import functools
 import io
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +22,7 @@ from ..record.reference import escape
 from ..record.unit import Unit
 from .context import Context
 from .door import SENDING, Executor
+from .imports import when_imported
 from .job import Job, describe, without_secrets
 
 Where = Callable[[], tuple[Executor, Context] | None]
@@ -38,14 +37,14 @@ _patched: set[str] = set()
 _lock = threading.Lock()
 
 
-def install(where: Where, libraries: Collection[str] = ("httpx", "requests")) -> None:
+def install(where: Where, *_: object) -> None:
     """The newest `where` is asked first. With none that answers, the libraries behave as if untouched."""
     with _lock:
         _askers[:] = [where, *(asker for asker in _askers if asker != where)]
-        for name, patch in (("httpx", _patch_httpx), ("requests", _patch_requests)):
-            if name in libraries and name not in _patched and find_spec(name):
-                patch(import_module(name))
+        for name, patch in (("httpx", _patch_httpx), ("httpx2", _patch_httpx), ("requests", _patch_requests)):
+            if name not in _patched:
                 _patched.add(name)
+                when_imported(name, patch)
 
 
 def uninstall(where: Where) -> None:

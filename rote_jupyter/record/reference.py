@@ -28,7 +28,7 @@ class Reference(NamedTuple):
 
 
 class Filled(str):
-    """Text with references replaced. `parts` marks the replaced pieces, for a reach that must encode them."""
+    """A URL with references replaced. `parts` marks the replaced pieces, for a reach that must encode them."""
 
     parts: list[tuple[str, bool]]
 
@@ -62,7 +62,8 @@ def scan(text: str, *, escapes: bool = True) -> list[str | Reference]:
                 continue
             if end is None:
                 raise BadReference(f"{match[0]}… has no closing brace. For a literal @, write @@.")
-            reference = Reference(match[2], text[position : end - 1].strip() or ".")
+            path = text[position : end - 1]  # in a play it may be no reference, and must come back as typed
+            reference = Reference(match[2], (path.strip() or ".") if escapes else path)
             position = end
         else:
             literal.append(match[0][0] if escapes else match[0])

@@ -14,6 +14,7 @@ from .reference import Filled, Reference, map_text, scan
 from .unit import Unit
 from .values import as_text, plain
 
+_ITERATES = re.compile(r'[\w.\])"?]\[\]\??\s*$')
 _FIRST_KEY = re.compile(r"\.(\w+)(?: \| (.*))?", re.DOTALL)
 
 
@@ -59,13 +60,22 @@ class Resolver:
         """The text that each `$name` stood for, so that a `$token` can be kept secret."""
 
     def resolve(self, template: Any) -> Any:
-        """`template` as plain data."""
+        """`template` as plain data. Its own `url`, if references fill that in, is a `Filled`."""
+        if not isinstance(template, dict) or not isinstance(template.get("url"), str):
+            return self._resolve(template)
+        resolved = {
+            key: self._text(v, marked=True) if key == "url" else self._resolve(v)
+            for key, v in template.items()
+        }
+        return {key: value for key, value in resolved.items() if value is not UNSET}
+
+    def _resolve(self, template: Any) -> Any:
         if isinstance(template, str):
-            return self._text(template) if "$" in template or "@" in template else template
+            return self._text(template)
         if isinstance(template, dict):
-            return {key: v for key, item in template.items() if (v := self.resolve(item)) is not UNSET}
+            return {key: v for key, item in template.items() if (v := self._resolve(item)) is not UNSET}
         if isinstance(template, list):
-            return [v for item in template if (v := self.resolve(item)) is not UNSET]
+            return [v for item in template if (v := self._resolve(item)) is not UNSET]
         return template
 
     def objects(self, template: Any) -> Any:
@@ -94,7 +104,7 @@ class Resolver:
         pieces = scan(template)
         if len(pieces) == 1 and isinstance(reference := pieces[0], Reference):
             results = self.results(reference)
-            if len(results) != 1 or (reference.path or "").rstrip("?").endswith("[]"):
+            if len(results) != 1 or _ITERATES.search(reference.path or ""):
                 return list(plain(results))
             if isinstance(results[0], Unit):
                 results[0].require_whole()
@@ -161,7 +171,9 @@ class Resolver:
         if isinstance(value, str):
             self.seen[name] = value
 
-    def _text(self, text: str) -> Any:
+    def _text(self, text: str, *, marked: bool = False) -> Any:
+        if "$" not in text and "@" not in text:
+            return text
         pieces = scan(text, escapes=not self.lenient)
         whole = len(pieces) == 1
         parts: list[tuple[str, bool]] = []
@@ -179,7 +191,7 @@ class Resolver:
                 parts.append((as_text(value), True))
         filled = Filled("".join(part for part, _ in parts))
         filled.parts = parts
-        return filled if any(replaced for _, replaced in parts) else str(filled)
+        return filled if marked and any(replaced for _, replaced in parts) else str(filled)
 
     def _stays_literal(self, reference: Reference, whole: bool) -> bool:
         if not self.lenient and (whole or reference.path is not None):

@@ -54,7 +54,8 @@ def test_references_are_replaced_once_and_keep_their_type(sent, arguments, expec
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [("a=@1{.xs[].id}", "gives 2 results"), ("a=@1{empty}", "gives 0 results"), ("a=@1{.idd}", "no such field"),
-     ("a=@1{.xs | first | .idd}", "no such field"), ("a=x@1{.none}", "has no value"), ("a=@1{.id", "no closing brace"), ("a=@1{.[}", r"@1\{\.\[\}")],
+     ("a=@1{.xs | first | .idd}", "no such field"),
+     ("a=x@1{.none}", "has no value"), ("a=@1{.id", "no closing brace"), ("a=@1{.[}", r"@1\{\.\[\}")],
 )  # fmt: skip
 def test_a_bad_reference_stops_before_sending(sent, server, arguments, message):
     with pytest.raises(BadReference, match=message):

@@ -86,6 +86,19 @@ def test_a_fan_out_is_bounded(server):
     assert (rote.run_flow(flow(steps)).result, most) == ({"n": list(range(12))}, [3])
 
 
+@pytest.mark.parametrize(
+    ("query", "ids"), [(".xs // []", [1, 2]), (".xs[]", [1, 2]), (".lists[]", [[3]]), (".xs[0]", [1])]
+)
+def test_a_fan_out_takes_a_list_or_a_stream(query, ids):
+    steps = f"""
+steps:
+  data: {{type: python}}
+  each: {{type: python, inputs: {{x: $item}}, for_each: '{query}', depends_on: [data]}}
+"""
+    body = "def data(): return {'xs': [1, 2], 'lists': [[3]]}\ndef each(x): return x"
+    assert rote.run_flow(flow(steps, body)).result == {"each": ids}
+
+
 def test_a_failure_blocks_only_its_dependents_and_resume_repeats_nothing(shop):
     shop.broken.add("/orders/102941")
     run = failed(flow(CHAIN, TOTAL), {"who": "ada"})
