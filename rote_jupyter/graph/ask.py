@@ -66,27 +66,18 @@ class Question:
         self._reports: list[Report] = []
 
     def pieces(self) -> Iterator[str]:
-        messages = self._opening()
-        tools = [
-            {
-                "type": "function",
-                "function": {"name": t.name, "description": t.description, "parameters": t.schema},
-            }
-            for t in self.toolbox.tools.values()
-        ]
-        answer = ""
+        messages, answer, streaming = self._opening(), "", bool(self.request.get("stream"))
         for turn in range(MAX_ROUNDS + 1):
-            body = self.request | {"model": self.model, "messages": messages, "tools": tools}
-            if turn:  # a choice that forces a call would force one for ever
-                body["tool_choice"] = "auto" if turn < MAX_ROUNDS else "none"
-            if body.get("stream"):
-                body["stream_options"] = {"include_usage": True}
+            body = self._body(messages, turn)
+            must_look = body["tool_choice"] == "required"
             said, calls = "", list[Json]()
             for piece in self._round(body, calls):
-                if body.get("stream"):
+                if streaming and not must_look:
                     yield "\n\n" * bool(answer and not said) + piece
                 said += piece
-            answer = said or (answer if body.get("stream") else "")
+            if must_look and not calls:  # not every server enforces it, and what was said is from memory
+                said, calls = "", [self._first_search()]
+            answer = "" if must_look else said or answer * streaming
             if not calls or turn == MAX_ROUNDS:
                 self.finish_reason = "length" if calls else self.finish_reason
                 break
@@ -94,7 +85,34 @@ class Question:
             for number, call in enumerate(calls):
                 result = self._result(call["function"]) if number < MAX_CALLS else "Too many calls at once."
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
-        yield ("" if self.request.get("stream") else answer) + self._citation(answer)
+        yield ("" if streaming else answer) + self._citation(answer)
+
+    def _body(self, messages: list[Json], turn: int) -> Json:
+        tools = [
+            {
+                "type": "function",
+                "function": {"name": t.name, "description": t.description, "parameters": t.schema},
+            }
+            for t in self.toolbox.tools.values()
+        ]
+        first = self.request.get("tool_choice") or "required"
+        choice = "none" if turn == MAX_ROUNDS else "auto" if turn else first
+        body = self.request | {
+            "model": self.model,
+            "messages": messages,
+            "tools": tools,
+            "tool_choice": choice,
+        }
+        return body | ({"stream_options": {"include_usage": True}} if body.get("stream") else {})
+
+    def _first_search(self) -> Json:
+        asked = [
+            one.get("content") or "" for one in self.request["messages"] if one.get("role") == "user"
+        ] or [""]
+        parts = asked[-1] if isinstance(asked[-1], list) else [{"text": asked[-1]}]
+        words = " ".join(str(part.get("text", "")) for part in parts if isinstance(part, dict))
+        arguments = msgspec.json.encode({"query": words[:500], "limit": 5}).decode()
+        return {"id": "searchall", "type": "function", "function": {"name": "search", "arguments": arguments}}
 
     def report(self) -> Report:
         text = "".join(self.pieces())

@@ -69,7 +69,7 @@ def _captions(key: str) -> tuple[str, str]:
     if kind in ("adr", "marker", "unit"):
         return (
             f"{kind} {inner or name}" if kind != "adr" else f"ADR {place}",
-            inner if kind == "adr" else name,
+            (inner or "decision") if kind == "adr" else name,
         )
     return (inner, f"{'' if kind == 'sym' else kind + ' of '}{name}") if inner else (name, kind)
 

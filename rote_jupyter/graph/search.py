@@ -43,6 +43,9 @@ class Searcher:
         best = max(scores.values(), default=1.0)
         scores |= {node.key: best + scores.get(node.key, 0.0) / 1000 for node in exact}
         nodes = [node for node in self.graph.store.each(scores) if kind in (None, node.kind)]
+        # A decision stands for its own file and sections, which would otherwise fill the list.
+        whole = {node.path for node in nodes if node.kind in ("adr", "blueprint")}
+        nodes = [node for node in nodes if node.path not in whole or node.kind not in ("doc", "section")]
 
         def rank(node: Node) -> tuple[int, float, str]:
             score = scores[node.key]

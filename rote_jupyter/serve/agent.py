@@ -15,8 +15,8 @@ from ..commands import dispatch, results
 from ..errors import BadArgument, CallFailed, ConfirmationRequired, NotFound, RunFailed, UsageError
 from ..executor.job import SHOWN_REQUEST_BYTES
 from ..flow import library
-from ..govern.consent import visible
 from ..govern.approvals import NONCE_SECONDS
+from ..govern.consent import visible
 from ..govern.redaction import HANDLE
 from ..graph.tools import Tool
 from ..record import query
@@ -40,7 +40,9 @@ class Held(Exception):
         count = f"these {len(previews)} writes" if len(previews) != 1 else "this write"
         lines = [visible(f"  {p['method']} {p['url']} {p['body']}".rstrip()) for p in previews]
         if any(len(preview["body"].encode()) >= SHOWN_REQUEST_BYTES - 3 for preview in previews):
-            lines.append(f"Only the first {SHOWN_REQUEST_BYTES >> 10} KB of a body is shown; more may follow.")
+            lines.append(
+                f"Only the first {SHOWN_REQUEST_BYTES >> 10} KB of a body is shown; more may follow."
+            )
         self.question = "\n".join([f"An agent asks to send {count}:", *lines])
 
 

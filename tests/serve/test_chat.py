@@ -111,6 +111,7 @@ def test_the_command_answers_from_the_graph_and_cites_only_what_it_read(model):
     assert answer.choices[0].message.content.endswith("adr:0099.\n\nSources: adr:0006")
     assert (answer.rote["sources"], answer.usage.total_tokens) == (["adr:0006"], 10)
     sent = model.seen[1].json
+    assert (model.seen[0].json["tool_choice"], sent["tool_choice"]) == ("required", "auto")
     assert (sent["model"], sent["seed"], sent["stop"]) == ("other", 7, ["x"])
     assert "Every order says where it came from" in sent["messages"][-1]["content"]
 
@@ -170,9 +171,14 @@ def test_the_loop_and_each_result_are_bounded(model, serve, shop):
     assert model.results[0].endswith("more lines were cut.")
 
 
-def test_an_answer_from_memory_says_so(model, rote):
-    model.script = [{"content": "See adr:0006."}]
-    assert "does not come from the graph" in repr(rote("ask why"))
+def test_a_model_that_will_not_look_is_shown_a_search(model, serve, rote):
+    model.script = [{"content": "From memory."}, {"content": "See adr:0006."}]
+    chunks = serve().chat.completions.create(model="m", messages=QUESTION, stream=True)
+    assert (
+        "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+        == "See adr:0006.\n\nSources: adr:0006"
+    )
+    assert "does not come from the graph" in repr(rote("ask zzzz"))
 
 
 def test_a_workspace_opens_each_project_on_demand(model, serve, tmp_path):

@@ -54,6 +54,9 @@ def read(path: str, text: str) -> Facts:
         : MAX_TEXT if document else 400
     ]
     _sections(facts, document, headings[1:] if document else headings, lines)
+    if document:  # it opens with what was decided, which is what a summary shows; its file is no second hit
+        decided = [node.text for node in facts.nodes if node.key.endswith(("#decision", "#decision-outcome"))]
+        facts.nodes[0].text, whole.text = "", "\n".join([*decided[-1:], whole.text])
     sections = iter(facts.nodes[document + 1 :])
     owner, following = whole, next(sections, None)
     silent = notes.ignores_file(text)
