@@ -35,7 +35,7 @@ def run(session: Session, *words: str, json: bool = False, yes: bool = False, **
     from . import dispatch
 
     flags, path, arguments = _split([str(word) for word in words])
-    flow = file.load(path) if frontmatter.is_in_comment(path.read_text("utf-8", "replace")) else None
+    flow = file.load(path) if frontmatter.is_announced(path.read_text("utf-8", "replace")) else None
     if flow and not flow.is_script:
         return dispatch.run(session, ["flow", "run", *["--yes"] * yes, str(path), *words[len(flags) + 1 :]])
     return _script(session, path, flow, flags, arguments, json)

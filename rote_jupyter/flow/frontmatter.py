@@ -48,8 +48,9 @@ def _in_comment(text: str, what: str) -> Any:
         return yaml.load(_STAR.sub("", re.sub(r"\n[ \t]*(?=[^\s*])", " ", text)), what, FlowError)
 
 
-def is_in_comment(source: str) -> bool:
-    return _IN_COMMENT.search(source) is not None
+def is_announced(source: str) -> bool:
+    """Whether TypeScript means to have frontmatter, however badly it is written."""
+    return re.search(rf"(?m)^[ \t/*]*{MARKER}[ \t]*$", source) is not None or bool(_IN_COMMENT.search(source))
 
 
 def without_junk(source: str) -> str:

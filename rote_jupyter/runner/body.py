@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import linecache
 import os
-import re
 import sys
 import threading
 from collections.abc import Callable
@@ -45,6 +44,8 @@ class Body:
         return self._module
 
     def _execute(self) -> ModuleType:
+        from ..executor import capture
+        from . import ambient
         from .steps.python import failure
 
         flow, path = self.flow, str(self.flow.path)
@@ -58,7 +59,7 @@ class Body:
         linecache.checkcache(path)
         if "matplotlib" in flow.source or ".plot" in flow.source:
             os.environ.setdefault("MPLBACKEND", "agg")  # steps run on threads, where GUI backends crash
-        self._guard_own_http()
+        capture.install(ambient.current)
         try:
             exec(compile(flow.source, path, "exec", dont_inherit=True), vars(module))
         except BaseException as error:
@@ -68,16 +69,7 @@ class Body:
                 raise
             hint = " The flow lists its packages at its top." if isinstance(error, ImportError) else ""
             raise FlowError(f"{path} cannot be loaded. {failure(error, path)}.{hint}") from None
-        self._guard_own_http()
         return module
-
-    def _guard_own_http(self) -> None:
-        """A library that the flow imports may bring `requests` with it, so this looks before and after."""
-        from ..executor import capture
-        from . import ambient
-
-        imported = set(re.findall(r"(?m)^\s*(?:import|from) (httpx|requests)\b", self.flow.source))
-        capture.install(ambient.current, imported | set(sys.modules))
 
     def close(self) -> None:
         """Forget the flow's local modules, for another flow may have its own of the same names."""

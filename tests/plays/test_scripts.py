@@ -191,3 +191,10 @@ def test_a_request_past_the_limit_is_refused_and_the_next_is_served(result, shop
         out.result([error.code, (await shop.call("items/list")).status]);
     """
     assert result(body) == ["limit_exceeded", 200]
+
+
+def test_frontmatter_that_cannot_be_read_stops_the_script(rote, write):
+    path = write("", "// @rote-frontmatter\n// ---\n// name: a\n// ---\nDeno.writeTextFileSync('ran', '');")
+    with pytest.raises(rote_jupyter.RoteError, match="is not a flow"):
+        rote(f"deno run -A {path}")
+    assert not Path("ran").exists()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import pickle
 import threading
@@ -9,6 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -74,11 +76,15 @@ class Cluster:
                 raise ClusterError(f"The worker {address} needs rote-jupyter {ours} installed. Nothing ran.")
 
     def close(self) -> None:
-        try:
+        with suppress(OSError):
             if self.client.status == "running":
                 self.client.run(worker.forget, self.parcel.module, on_error="ignore")
-        finally:
+        log = logging.getLogger("distributed.client")
+        quiet, log.disabled = log.disabled, True  # it would print a traceback for a scheduler that is gone
+        try:
             self.client.close()
+        finally:
+            log.disabled = quiet
 
     def whereabouts(self, step: str) -> str:
         """For the ledger."""

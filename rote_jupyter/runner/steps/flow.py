@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...errors import BadArgument, FlowError, GuardError, NotFound, OutcomeUnknown, RunFailed
+from ...errors import BadArgument, FlowError, GuardError, NotFound, OutcomeUnknown
 from ...executor import Computed, Context, Executor
 from ...flow import file, library
 from ...flow.model import Flow
@@ -82,6 +82,7 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
     wrote = any(unit.entry.writes for unit in run.workspace.units(parts=True))
     held = next((one.error for one in run.steps.values() if isinstance(one.error, GuardError)), None)
     workspace.set_fact(key, _Earlier(run.id, digest, run.ok, harmless=not (wrote or held)))
+    result = _computed(run, digest, wrote)
     run.workspace.close()
     if held:
         held.details.setdefault("workspace", run.id)
@@ -92,7 +93,7 @@ def compute(call: Call, resolver: Resolver, executor: Executor, context: Context
             )
             held.args = (f"{flow.name}: {held}\n{advice}",)
         raise held
-    return _computed(run, digest, wrote)
+    return result
 
 
 def _to_go_on(earlier: _Earlier, digest: str, options: Options, *, in_run: bool) -> str | None:
@@ -115,10 +116,7 @@ def _computed(run: Run, digest: str, wrote: bool) -> Computed:
     extra |= {"partial": True} if run.status == "partial" else {}
     result = Computed(body=msgspec.json.encode(run.output.json), target="flow", tool=run.flow.name)
     result.extra, result.digest, result.effect = extra, digest, "write" if wrote else "read"
-    try:
-        run.require_ok()
-    except RunFailed:
-        result.error = run.ledger()
+    result.error = None if run.ok else run.ledger()
     return result
 
 
