@@ -20,8 +20,6 @@ from .intents import Intents, Sent, short, step_of
 from .permit import Permit
 from .policy import Mode, Rules, Subject, folder_of
 
-__all__ = ["Guard", "Permit"]
-
 PREVIEWED = 20
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 import msgspec
 
@@ -26,7 +28,7 @@ def keep(secrets: Mapping[str, Secret]) -> None:
     """`secrets` are by digest. It never prompts or fails: without the vault, they last as long as the process."""
     with suppress(RoteError):
         key, now = vault().key(None), time.time()
-        with closing(_database()) as db, db.transaction():
+        with (db := _database(vault().folder)).transaction():
             db.rows("DELETE FROM held WHERE expires < ?", (now,))
             for digest, secret in secrets.items():
                 sealed = sealing.encrypt(key, msgspec.json.encode(secret), digest.encode())
@@ -36,15 +38,17 @@ def keep(secrets: Mapping[str, Secret]) -> None:
 def find(digest: str) -> Secret | None:
     if not (vault().folder / "held.db").exists() or vault().source is None:
         return None
-    with suppress(RoteError), closing(_database()) as db:
+    with suppress(RoteError):
+        db = _database(vault().folder)
         sealed = db.value("SELECT sealed FROM held WHERE digest = ? AND expires > ?", (digest, time.time()))
         if sealed and (plain := sealing.decrypt(vault().key(), sealed, digest.encode())):
             return msgspec.json.decode(plain, type=Secret)
     return None
 
 
-def _database() -> Database:
-    path = vault().folder / "held.db"
+@lru_cache(maxsize=1)
+def _database(folder: Path) -> Database:
+    path = folder / "held.db"
     db = Database(path, _SCHEMA, FORMAT)
     path.chmod(0o600)
     return db

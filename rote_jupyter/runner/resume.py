@@ -33,9 +33,11 @@ _SESSION = re.compile(r"(?i)token|jwt|authorization")
 
 
 def find_run(flow: Flow, word: str) -> Workspace:
-    """A run of `flow`, by its id or as `latest`."""
+    """A run of `flow`, by its id or as `latest`. A `flow test` is none: its writes were never sent."""
     for workspace in _runs(flow, None if word == "latest" else word):
-        return workspace
+        if not any(unit.entry.guard == "replayed" for unit in workspace.units(parts=True)):
+            return workspace
+        workspace.close()
     what = "has not been run" if word == "latest" else f"has no run {word}"
     raise NotFound(f"{flow.name} {what}, so there is nothing to resume.")
 
