@@ -22,11 +22,12 @@ def test_one_notebook_joins_every_surface_and_its_flow_replays(server, shop, ref
         "echo = %rote call all echo message=@pick{.model}",
         "loud = %rote proc run --stdin @echo{.content[0].text} -- tr a-z A-Z",
         f"%rote browse {shop.url}/search?q=@loud{{.stdout.text}}",
-        "page = %rote browse snapshot",
+        "page = %rote browse snapshot\npage",
         "found = page.to_pandas('.tables[0].rows').Found[0]\nfound",
         "%rote crystallize joined --target found",
     ]
     notebook = in_kernel(cells, tmp_path / "joined.ipynb")
+    assert "data:image/jpeg;base64," in json.dumps(notebook.cells[-3].outputs)
     assert notebook.cells[-2].outputs[0].data["text/plain"] == "'ECHO: BIKE-ADA'"
 
     assert "ECHO: BIKE-GRACE" in json.dumps(cli("flow", "run", "joined", "rider=grace", "--output=json").json)
