@@ -39,10 +39,11 @@ class Graph:
     def sync(self, *, rebuild: bool = False) -> Synced | None:
         """What was done, or None if nothing had to be."""
         with self._lock:
-            if rebuild or not self.store.path.exists():
+            if rebuild or self.store.replaced:
                 self.store.close()
                 self.folder = self.repository.folder()
-                store.remove(self.folder)
+                if rebuild:
+                    store.remove(self.folder)
                 self.store, self._seen = store.Store(self.folder), None
             signatures = self.sources.signatures()
             version = self.store.value("PRAGMA data_version")  # moves when another process writes

@@ -12,7 +12,7 @@ from .search import is_test
 
 
 def find(graph: Graph, word: str) -> Node:
-    word = word.strip()
+    word = word.encode(errors="replace").decode().strip()
     if node := graph.store.node(word):
         return node
     for found in _readings(graph, word):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -116,14 +117,14 @@ class Facts(Struct, array_like=True, gc=False):
         self.nodes.append(node)
         return len(self.nodes) - 1
 
-    def innermost(self, line: int) -> int:
-        """The place of the smallest node that spans `line`."""
-        spanning = [
-            (node.end - node.line, -place)
-            for place, node in enumerate(self.nodes)
-            if node.line <= line <= node.end and node.kind != "marker"
-        ]
-        return -min(spanning)[1] if spanning else 0
+    def owners(self) -> Callable[[int], int]:
+        """For a line, the place of the smallest node that spans it."""
+        spans = [(node.end - node.line, place, node) for place, node in enumerate(self.nodes) if node.end]
+        places = [0] * (max((node.end for *_, node in spans), default=0) + 1)
+        for size, place, node in sorted(spans, key=lambda span: -span[0]):
+            if node.kind != "marker":
+                places[node.line : node.end + 1] = [place] * (size + 1)
+        return lambda line: places[line] if line < len(places) else 0
 
 
 def file_facts(path: str, kind: str = "file") -> Facts:

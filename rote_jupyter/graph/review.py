@@ -109,15 +109,15 @@ def _symbols(graph: Graph, commit: str, paths: list[str]) -> tuple[list[Change],
 
 def _own_lines(facts: Facts | None, lines: list[str]) -> dict[str, list[str]]:
     """Each line belongs to the innermost node around it, so a changed method is not a changed class."""
-    nodes = [node for node in facts.nodes if node.kind not in ("marker", "step")] if facts else []
-    found: dict[str, list[str]] = {node.key: [] for node in nodes}
-    owners = [nodes[0].key] * len(lines) if nodes else []
-    for node in sorted(nodes, key=lambda node: node.line - node.end):
-        if node.end:
-            owners[node.line - 1 : node.end] = [node.key] * (node.end - node.line + 1)
-    for owner, text in zip(owners, lines, strict=False):
+    if facts is None:
+        return {}
+    found: dict[str, list[str]] = {
+        node.key: [] for node in facts.nodes if node.kind not in ("marker", "step")
+    }
+    owner_of = facts.owners()
+    for number, text in enumerate(lines, 1):
         if text.strip():
-            found[owner].append(text.rstrip())
+            found[facts.nodes[owner_of(number)].key].append(text.rstrip())
     return found
 
 

@@ -36,6 +36,7 @@ class Searcher:
 
     def find(self, text: str, limit: int, kind: str | None = None) -> list[Node]:
         self._catch_up()
+        text = text.encode(errors="replace").decode()
         hits = self.index.search(text, 2000 + limit if kind else _POOL + limit)
         scores = {hit.key: hit.score for hit in hits}
         # A name typed in full must be found, however many other nodes use its words.

@@ -47,8 +47,17 @@ class Store(Database):
                 raise
             remove(folder)
             super().__init__(path, SCHEMA, FORMAT)
+        self._inode = path.stat().st_ino
         self.rows("PRAGMA cache_size = -64000")
         self.rows("PRAGMA temp_store = MEMORY")
+
+    @property
+    def replaced(self) -> bool:
+        """Someone has deleted or rebuilt the file since it was opened."""
+        try:
+            return self.path.stat().st_ino != self._inode
+        except OSError:
+            return True
 
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self._lock:

@@ -39,6 +39,22 @@ def test_a_notebook_that_calls_what_was_removed_is_affected(shop, rote):
     assert keys(rote("graph review"), "notebooks") == ["file:a.ipynb"]
 
 
+def test_a_changed_function_reaches_the_flows_that_use_it_and_those_that_run_them(shop, rote):
+    def flow(name, step, body=""):
+        return f'"""\n@rote-frontmatter\n---\nname: {name}\nsteps:\n  one: {step}\n---\n"""\n{body}'
+
+    code = "from shop import Store\ndef one(): Store().save(1)"
+    shop.write({"flows/inner/main.py": flow("inner", "{type: python}", code)})
+    shop.write({"flows/outer/main.py": flow("outer", "{type: flow, flow: inner}")})
+    shop.write({"flows/apart/main.py": flow("apart", "{type: python}", code.replace("save", "load"))})
+    shop.write({"a.ipynb": notebook("%rote flow run outer")})
+    shop.commit()
+    shop.edit("shop/store.py", "return order", "return None")
+    found = rote("graph review")
+    assert keys(found, "flows") == ["flow:flows/inner/main.py", "flow:flows/outer/main.py"]
+    assert keys(found, "notebooks") == ["file:a.ipynb"]
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "code"),
     [

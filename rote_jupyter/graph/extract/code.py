@@ -51,10 +51,10 @@ class Reader:
         self.defined: list[tuple[Syntax, Scope]] = []
 
     def read(self) -> None:
-        from tree_sitter import QueryCursor
+        grammar, query = self.language.tools  # first, as it explains a missing extra
+        from tree_sitter import Parser, QueryCursor
 
-        parser, query = self.language.tools
-        root = parser.parse(self.source).root_node
+        root = Parser(grammar).parse(self.source).root_node
         found = QueryCursor(query).captures(root)
         self._definitions(found)
         self._bindings(found)

@@ -57,18 +57,15 @@ def read(path: str, text: str) -> Facts:
     if document:  # it opens with what was decided, which is what a summary shows; its file is no second hit
         decided = [node.text for node in facts.nodes if node.key.endswith(("#decision", "#decision-outcome"))]
         facts.nodes[0].text, whole.text = "", "\n".join([*decided[-1:], whole.text])
-    sections = iter(facts.nodes[document + 1 :])
-    owner, following = whole, next(sections, None)
-    silent = notes.ignores_file(text)
+    owner_of, silent = facts.owners(), notes.ignores_file(text)
     for number, line in prose:
-        if following and number >= following.line:
-            owner, following = following, next(sections, None)
+        owner = owner_of(number)
         plain = _CODE.sub("", line)
-        _links(facts, owner.key, number, plain, bool(document))
+        _links(facts, facts.nodes[owner].key, number, plain, bool(document))
         if not silent and (task := document and _TASK.match(line)):
-            notes.mark(facts, number, line[task.end() :], "deferred")
+            notes.mark(facts, owner, number, line[task.end() :], "deferred")
         elif not silent and re.search(r"\b[A-Z]{3,8}[:(]", plain):
-            notes.mark(facts, number, plain)
+            notes.mark(facts, owner, number, plain)
     return facts
 
 

@@ -24,7 +24,9 @@ _DECISION = re.compile(r"(?<![\w`])@rto:([\w-]+)")
 def in_code(facts: Facts, source: bytes, root: Syntax) -> None:
     seen: set[int] = set()
     places = sorted((position, word) for word in _WORDS for position in _each(source, word))
-    silent = bool(places) and ignores_file(source.decode(errors="replace"))
+    if not places:
+        return
+    silent, owner_of = ignores_file(source.decode(errors="replace")), facts.owners()
     for position, word in places:
         node = root.descendant_for_byte_range(position, position + 1)
         start = source.rfind(b"\n", 0, position) + 1
@@ -36,13 +38,13 @@ def in_code(facts: Facts, source: bytes, root: Syntax) -> None:
             seen.add(start)
             comment = line[len(source[start : node.start_byte].decode(errors="replace")) :]
             for id in _DECISION.findall(comment):
-                owner = facts.nodes[facts.innermost(number)].key
+                owner = facts.nodes[owner_of(number)].key
                 facts.links.append(Link(owner, "references", "adr", id, number, AUTHORED))
             if not silent:
-                mark(facts, number, comment)
-        elif word in _STUBS and not silent and _is_stub(node.type, facts.nodes[facts.innermost(number)]):
+                mark(facts, owner_of(number), number, comment)
+        elif word in _STUBS and not silent and _is_stub(node.type, facts.nodes[owner_of(number)]):
             seen.add(start)
-            mark(facts, number, line, "stub")
+            mark(facts, owner_of(number), number, line, "stub")
 
 
 def _is_stub(token: str, around: Node) -> bool:
@@ -54,7 +56,7 @@ def ignores_file(text: str) -> bool:
     return ":ignore-file" in text and any(found[1] for found in IGNORE.finditer(text))
 
 
-def mark(facts: Facts, number: int, line: str, category: str = "") -> None:
+def mark(facts: Facts, owner: int, number: int, line: str, category: str = "") -> None:
     """Add the marker on this line, if it has one."""
     found = None if category else _MARKER.search(line)
     if (found or category) and not IGNORE.search(line):
@@ -63,7 +65,7 @@ def mark(facts: Facts, number: int, line: str, category: str = "") -> None:
         marker = Node(
             f"marker:{path}#{number}", "marker", status, path, number, number, words[:300], AUTHORED, status
         )
-        facts.add(marker, facts.innermost(number))
+        facts.add(marker, owner)
 
 
 def _each(source: bytes, word: bytes) -> list[int]:

@@ -15,7 +15,7 @@ _WORD = r"""["'`]([^"'`\n{}$]+|[A-Z]+ /[^"'`\n]*)["'`]"""
 _MAGIC = re.compile(rf"(?:\.run_(?:line|cell)_magic\(.rote., |\brote\.run\(\s*)({_TEXT})")
 _SHELL = re.compile(rf"get_ipython\(\)\.(?:system|getoutput)\((?=.rote )({_TEXT})")
 _FLOW = re.compile(rf"\brun_flow\(\s*{_WORD}")
-_HANDLE = re.compile(rf"([\w.]+)\s*=[\w\s.()\"'-]{{0,80}}?\badapter\(\s*{_WORD}\s*\)(?!\s*\.)")
+_HANDLE = re.compile(rf"(?<![\w.])([\w.]+)\s*=[\w\s.()\"'-]{{0,80}}?\badapter\(\s*{_WORD}\s*\)(?!\s*\.)")
 _CALL = re.compile(rf"(?:\badapter\(\s*{_WORD}\s*\)|(?<![\w.])([\w.]+))\s*\.call\(\s*{_WORD}")
 _QUOTE = re.compile(r"""["'`]""")
 
@@ -25,12 +25,14 @@ def may_use(source: bytes) -> bool:
 
 
 def read(facts: Facts, source: str) -> None:
+    owner_of = facts.owners()
+
     def add(match: re.Match[str], how: str, target: str) -> None:
         before = source[source.rfind("\n", 0, match.start()) + 1 : match.start()]
         commented = before.lstrip().startswith(("#", "//", "*"))
         if not commented and len(_QUOTE.findall(before)) % 2 == 0:
             line = source.count("\n", 0, match.start()) + 1
-            facts.links.append(Link(facts.nodes[facts.innermost(line)].key, "calls", how, target, line))
+            facts.links.append(Link(facts.nodes[owner_of(line)].key, "calls", how, target, line))
 
     for match in (*_MAGIC.finditer(source), *_SHELL.finditer(source)):
         with suppress(SyntaxError, ValueError):

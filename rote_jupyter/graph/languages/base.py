@@ -22,7 +22,8 @@ from ...errors import MissingExtra
 from ..model import CALL, UNKNOWN, Chain
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser, Query
+    from tree_sitter import Language as Grammar
+    from tree_sitter import Node, Query
 
 SELF, CLASS, PARENT = "%self", "%class", "%super"
 """Heads that stand for the class around the expression."""
@@ -70,14 +71,14 @@ class Language:
     """A module is reached by its bare name, which a function may share: `mod sync; pub use sync::sync;`."""
 
     @cached_property
-    def tools(self) -> tuple[Parser, Query]:
+    def tools(self) -> tuple[Grammar, Query]:
         try:
             import tree_sitter
 
             grammar = tree_sitter.Language(getattr(import_module(self.grammar[0]), self.grammar[1])())
         except ImportError:
             raise MissingExtra("graph", "Reading code into the graph") from None
-        return tree_sitter.Parser(grammar), tree_sitter.Query(grammar, self.patterns)
+        return grammar, tree_sitter.Query(grammar, self.patterns)
 
     def chain(self, node: Node | None) -> Chain:
         steps: list[str] = []
