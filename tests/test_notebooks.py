@@ -50,7 +50,7 @@ def test_the_notebook_runs(path, monkeypatch):
     execute(notebook)
     shown = "\n".join(map(text_of, notebook.cells))
     assert [text for text in EXPECTED.get(path.stem, ()) if text not in shown] == []
-    assert "Traceback" not in shown
+    assert "Traceback" not in shown and "Warning:" not in shown
     assert demo.TOKEN not in nbformat.writes(notebook)
     assert "widgets" not in notebook.metadata
 

@@ -1,7 +1,7 @@
 /** Follows one notebook's workspace, and marks its cells with their units. */
 
 import { CodeCellModel } from "@jupyterlab/cells";
-import { NotebookActions, NotebookPanel } from "@jupyterlab/notebook";
+import { Notebook, NotebookActions, NotebookPanel } from "@jupyterlab/notebook";
 import { Signal } from "@lumino/signaling";
 
 import { Link } from "./link";
@@ -21,15 +21,19 @@ export class Watcher {
   readonly link: Link;
   private stamp = "";
   private timer = 0;
+  private due = Infinity;
   private asking = false;
   private outdated = false;
 
   constructor(readonly panel: NotebookPanel) {
     this.link = Link.of(panel.sessionContext);
     this.link.changed.connect(this.soon, this);
-    for (const signal of [NotebookActions.executionScheduled, NotebookActions.executed]) {
-      signal.connect((_, { notebook }) => notebook.model === panel.model && this.soon(), this);
-    }
+    const ours = (notebook: Notebook) => notebook.model === panel.model;
+    NotebookActions.executed.connect((_, { notebook }) => ours(notebook) && this.soon(), this);
+    NotebookActions.executionScheduled.connect(
+      (_, { notebook }) => ours(notebook) && this.after(WHILE_RUNNING_MS),
+      this,
+    );
     panel.disposed.connect(() => {
       clearTimeout(this.timer);
       Signal.clearData(this);
@@ -40,17 +44,19 @@ export class Watcher {
   /** However many cells run, at most one question is on its way. */
   soon(): void {
     this.outdated = true;
-    if (!this.asking) {
-      this.after(SETTLE_MS);
-    }
+    this.after(SETTLE_MS);
   }
 
   private after(delay: number): void {
-    this.timer ||= window.setTimeout(() => this.refresh(), delay);
+    const due = performance.now() + delay;
+    if (!this.asking && due < this.due) {
+      clearTimeout(this.timer);
+      [this.timer, this.due] = [window.setTimeout(() => this.refresh(), delay), due];
+    }
   }
 
   private async refresh(): Promise<void> {
-    [this.timer, this.asking, this.outdated] = [0, true, false];
+    [this.due, this.asking, this.outdated] = [Infinity, true, false];
     const {
       error = "",
       stamp = error,

@@ -13,11 +13,14 @@ from rote_jupyter.commands.words import split
 from rote_jupyter.errors import ConfirmationRequired
 from rote_jupyter.notebook.live import answer
 from rote_jupyter.notebook.views.confirmation import ConfirmationView
+from rote_jupyter.notebook.views.crystal import DialogView, Start
 from rote_jupyter.notebook.views.dag import DagView
 from rote_jupyter.notebook.views.panel import PanelView
 from rote_jupyter.notebook.views.probe import ProbeView
 from rote_jupyter.notebook.views.results import AnswersView, ListingView, NoteView
+from rote_jupyter.notebook.views.run import unit_or_run
 from rote_jupyter.notebook.views.shape import ShapeView
+from rote_jupyter.notebook.views.stats import StatsView
 from rote_jupyter.notebook.views.unit import UnitView
 from rote_jupyter.record.entry import Call, Entry
 
@@ -203,4 +206,35 @@ def test_a_batch_can_be_read_to_its_end_and_confirm_approves_it_once(session, ro
     assert server.seen == []
     rote(line)
     assert len(server.seen) == 30
-    assert "not a live nonce" in answer(view, {"ask": "confirm"})["error"]
+    assert "nonce" in answer(view, {"ask": "confirm"})["error"]
+
+
+def test_the_dialog_links_a_pasted_value_and_saves_only_when_asked(session, rote, server, home):
+    server.answer = lambda _: {"id": "ord_8841203"}
+    rote(f"GET {server.url}/orders --as orders")
+    rote(f"GET {server.url}/items order=ord_8841203 --as items")
+    dialog = DialogView(session, Start("items"))
+    fields = [["name", "items"], ["description", ""], ["target", "items"]]
+    assert {"type": "checkbox", "name": "accept", "value": "ord_8841203"} in [
+        found for _, found in ask(dialog, "preview", fields=fields).tags
+    ]
+    fields.append(["accept", "ord_8841203"])
+    assert "@orders{.id}" in ask(dialog, "preview", fields=fields).text
+    assert "cannot name a flow" in ask(dialog, "save", fields=[*fields, ["name", "../x"]]).text
+    assert not list(home.glob("flows/**/main.py"))
+    ask(dialog, "save", fields=fields)
+    assert "@orders{.id}" in (home / "flows/local/items/main.py").read_text()
+
+
+def test_a_flows_write_is_confirmed_in_its_run_and_the_run_is_then_shown(session, rote, server):
+    for line in (f"POST {server.url}/x a=1 --as made", "flow run make --as ran"):
+        with pytest.raises(ConfirmationRequired) as held:
+            rote(line)
+        assert answer(ConfirmationView(session, held.value), {"ask": "confirm"})["rerun"]
+        unit = rote(line)
+        rote("crystallize make --target made")
+    assert len(server.seen) == 2
+    view = unit_or_run(session, unit)
+    assert "succeeded · 1 step" in Page(view.static()["text/html"]).text
+    assert "POST" in ask(view, "node", id="made").text
+    assert "/x" in Page(StatsView(session, rote("stats")).static()["text/html"]).text

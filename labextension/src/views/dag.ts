@@ -126,6 +126,7 @@ class Camera {
     const { width, height } = drawing.viewBox.baseVal;
     this.size = { width, height };
     stage.style.height = `${Math.min(height, MAX_HEIGHT)}px`;
+    drawing.style.display = "none"; // until it is placed, so that its text is laid out only once
     new ResizeObserver(() => this.moved || this.fit(READABLE)).observe(stage);
     stage.addEventListener("pointerdown", (event) => event.button === 0 && this.drag(event));
     stage.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
@@ -159,6 +160,7 @@ class Camera {
   }
 
   private draw(): void {
+    this.drawing.style.display = "";
     this.drawing.style.transform = `translate(${this.x}px, ${this.y}px) scale(${this.scale})`;
   }
 
