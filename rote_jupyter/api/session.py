@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..errors import ConfirmationRequired, NotFound, suggest
-from ..record.entry import Call, Entry, Name, Use
+from ..record.entry import Call, Entry, Name, Sketch, Use
 from ..record.unit import Unit
 from ..record.values import plain
 from ..record.workspace import Workspace, checked_label
@@ -201,14 +201,14 @@ class Session:
             f"No unit is named @{name} in workspace {self.name}.{suggest(name, names.names(), '@')}"
         )
 
-    def states(self, units: list[Unit]) -> dict[int, str]:
+    def states(self, units: list[Sketch]) -> dict[int, str]:
         """Each unit's state: ok, failed, superseded or stale."""
         from ..record import dag
 
         names = self.workspace.names()
         outdated = self.host.outdated()
         for unit in units:
-            for name, value in unit.entry.variables.items():
+            for name, value in (unit.variables or {}).items():
                 if name in names and str(names[name].value).lower() != str(value).lower():
                     outdated.add(unit.id)
         return dag.states(units, self.workspace.superseded(), outdated)
@@ -216,8 +216,8 @@ class Session:
     def dag(self) -> Dag:
         from ..record import dag
 
-        units = self.workspace.units()
-        return dag.of_units(self.name, units, self.states(units))
+        units = self.workspace.sketches()
+        return dag.of_units(self.workspace, units, self.states(units))
 
     def adapter(self, id: str) -> AdapterHandle:
         from .calls import AdapterHandle

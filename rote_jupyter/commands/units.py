@@ -20,13 +20,12 @@ SHOWN_UNITS = 200
 @command("ls")
 def list_units(session: Session, *, all: bool = False) -> Listing:
     """List the newest 200 units, with their names, state and inputs; with `--all`, every one."""
-    units = session.workspace.units()
-    states = session.states(units)
+    states = session.states(session.workspace.sketches())
     names: dict[int | None, list[str]] = {}
     for name, binding in session.workspace.names().items():
         if binding.kind != "variable":
             names.setdefault(binding.unit, []).append(name)
-    shown = units if all else units[-SHOWN_UNITS:]
+    shown = session.workspace.units(after=0 if all else max(len(states) - SHOWN_UNITS, 0))
     rows = [
         {
             "id": unit.id,
@@ -35,7 +34,7 @@ def list_units(session: Session, *, all: bool = False) -> Listing:
             "origin": unit.entry.origin,
             "call": unit.entry.label,
             "status": unit.status,
-            "state": states[unit.id],
+            "state": states.get(unit.id, "ok"),
             "bytes": unit.entry.size,
             "ms": round(unit.entry.latency_ms),
             "uses": list(dict.fromkeys(f"@{use.unit}" for use in unit.entry.uses)),
@@ -43,7 +42,11 @@ def list_units(session: Session, *, all: bool = False) -> Listing:
         }
         for unit in shown
     ]
-    footer = f"The newest {len(shown)} of {len(units):,}; --all lists every one." if shown != units else ""
+    footer = (
+        f"The newest {len(shown)} of {len(states):,}; --all lists every one."
+        if len(shown) < len(states)
+        else ""
+    )
     columns = ["unit", "name", "call", "status", "state", "bytes", "ms", "uses", "time"]
     return Listing(rows, f"Workspace {session.name} is empty.", columns, footer)
 
@@ -71,11 +74,11 @@ def dag(session: Session) -> Dag:
 def status(session: Session) -> Note:
     """The workspace's health, and its latest activity."""
     workspace = session.workspace
-    units = workspace.units()
+    units = workspace.sketches()
     states = list(session.states(units).values())
     counts = {state: states.count(state) for state in ("failed", "stale", "superseded")}
     unknown = workspace.db.value("SELECT count(*) FROM writes WHERE state = 'sending'")
-    saved, size = workspace.tokens_saved(), sum(unit.entry.size for unit in units)
+    saved, size = workspace.tokens_saved(), sum(unit.size for unit in units)
     lines = [
         f"Workspace {workspace.name}: {len(units):,} units, {size:,} bytes"
         + "".join(f", {count} {state}" for state, count in counts.items() if count),
@@ -83,7 +86,7 @@ def status(session: Session) -> Note:
         *([f"Writes whose outcome is unknown: {unknown}."] if unknown else []),
         *([f"Model: {session.model}"] if session.model else []),
         *([f"Replaying {session.recording.strict}."] if session.recording else []),
-        *(f"  {unit!r}" for unit in units[-5:]),
+        *(f"  {workspace[unit.id]!r}" for unit in units[-5:]),
     ]
     facts = {"workspace": workspace.name, "units": len(units), "bytes": size, "tokens_saved": saved}
     return Note("\n".join(lines), facts | counts | {"unknown_writes": unknown, "model": session.model})

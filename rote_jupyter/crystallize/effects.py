@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from ..cells.journal import Made
 from ..errors import RoteError
+from ..flow import library
 from ..reach import adapters, base
 from ..record.entry import Call
 from ..record.reference import map_text, scan
@@ -30,7 +31,7 @@ def foreseen(call: Call) -> Made:
             0, "", 0, str(fields["endpoint"]).removeprefix("adapter/"), str(fields["method"]), adapter=True
         )
     if call.type.replace(".", "_") in steps.names():
-        return Made(0, "", 0, tool=call.type, effect="write" if call.type == "flow" else "read")
+        return Made(0, "", 0, tool=call.type, effect="write" if _may_write(call) else "read")
     blank = map_text(fields, lambda text: "".join(p if isinstance(p, str) else UNKNOWN for p in scan(text)))
     anywhere = str(blank.get("url", "")).startswith(UNKNOWN)
     if anywhere:
@@ -43,3 +44,14 @@ def foreseen(call: Call) -> Made:
         return Made(0, "", 0, UNKNOWN, f"{fields.get('method', call.type)} *", effect)  # type: ignore[arg-type]
     target = UNKNOWN if anywhere else request.target
     return Made(0, "", 0, target, request.tool.replace("%2A", UNKNOWN), request.effect, target)
+
+
+def _may_write(call: Call) -> bool:
+    if call.type != "flow":
+        return False
+    try:
+        flow = library.find(str(call.fields.get("flow")))
+    except RoteError:
+        return True
+    calls = [step.call for step in flow.steps.values()]
+    return bool(flow.write_permissions) or any(one.type == "flow" or one.fields.get("sink") for one in calls)

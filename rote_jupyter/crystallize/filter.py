@@ -78,10 +78,15 @@ def _current(draft: Draft) -> list[Statement]:
     workspace = draft.exploration.workspace
     gone = workspace.superseded() if workspace is not None else {}
     replaced = replaced_runs(draft.exploration.runs)
+    name = draft.wishes.name.rpartition("/")[2]  # trying the flow out is no part of it
     return [
         one
         for one in draft.statements
         if not (one.run and one.run.id in replaced)
+        and not any(
+            call.type == "flow" and str(call.fields.get("flow")).rpartition("/")[2] == name
+            for call in one.calls
+        )
         and (one.unit not in gone or (one.run is not None and acts(draft, one)))  # a write may be recalled
         and not (one.problem or "").startswith("it failed")
     ]
@@ -327,10 +332,10 @@ def summary(draft: Draft) -> list[str]:
     kept = {made.unit for one in draft.kept for made in draft.effects[one]}
     gone = workspace.superseded() if workspace is not None else {}
     reasons: dict[str, list[str]] = {"failed": [], "superseded": [], "not needed": []}
-    for unit in workspace or ():
+    for unit in workspace.sketches() if workspace is not None else ():
         if unit.id not in kept:
-            reasons["failed" if not unit.ok else "superseded" if unit.id in gone else "not needed"].append(
-                unit.address
+            reasons["failed" if unit.error else "superseded" if unit.id in gone else "not needed"].append(
+                f"@{unit.id}"
             )
     if workspace is None:
         reasons["not needed"] = [

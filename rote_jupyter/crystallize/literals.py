@@ -19,6 +19,7 @@ from ..record.entry import Call
 from ..record.reference import Reference, join, scan
 from ..record.unit import Unit
 from ..record.values import as_text
+from ..record.workspace import Workspace
 from .draft import Wishes
 from .pasted import Pasted, is_distinctive
 
@@ -36,14 +37,20 @@ class Offer(NamedTuple):
 
 
 class Literals:
-    def __init__(self, wishes: Wishes, units: Mapping[int, Unit], variables: set[str]) -> None:
-        self.wishes, self.pasted = wishes, Pasted(units)
+    def __init__(
+        self, wishes: Wishes, workspace: Workspace | None, units: Mapping[int, Unit], variables: set[str]
+    ) -> None:
+        self.wishes, self.pasted = wishes, Pasted(workspace)
         self.named = {name: value for name, value in wishes.lifted.items() if name in variables}
         """Variables of the notebook: their own assignment becomes the parameter."""
         self.lifted = {
             name: value for name, value in wishes.lifted.items() if name not in variables and value
         }
-        self.arguments = {key for unit in units.values() for key in _argument_names(unit.entry.call)}
+        self.arguments = {
+            key
+            for unit in (units.values() if self.lifted else ())
+            for key in _argument_names(unit.entry.call)
+        }
         self.accepted: dict[str, Reference] = {}
 
     def apply(self, statement: Statement, history: History) -> None:

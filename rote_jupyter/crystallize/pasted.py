@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from ..errors import RoteError
@@ -12,6 +12,7 @@ from ..record.query import is_json, path_text
 from ..record.reference import Reference
 from ..record.unit import Unit
 from ..record.values import as_text
+from ..record.workspace import INLINE_BYTES, Workspace
 
 MAX_BODY = 20 * 1024 * 1024
 MAX_UNITS = 200
@@ -27,28 +28,38 @@ def is_distinctive(value: Any) -> bool:
 
 
 class Pasted:
-    def __init__(self, units: Mapping[int, Unit]) -> None:
-        self.units = units
-        self._found: dict[tuple[str, int], list[str | int] | None] = {}
+    def __init__(self, workspace: Workspace | None) -> None:
+        self.workspace = workspace
+        self._unit = cache(self._read_unit)
+        self._small: dict[int, bytes] = {}
 
     def find(self, value: Any, before: int | None) -> Reference | None:
         """The newest unit before `before` that holds `value` and was not itself asked for by it."""
         text = as_text(value)
         for id in range((before or 0) - 1, max((before or 0) - MAX_UNITS, 0), -1):
-            unit = self.units.get(id)
-            if unit is None or not unit.ok or unit.entry.size > MAX_BODY or unit.entry.origin == "capture":
+            unit = self._unit(id)
+            if unit is None or text in unit.entry.url or text in unit.entry.request_body:
                 continue
-            if (text, id) not in self._found:
-                asked = text in unit.entry.url or text in unit.entry.request_body
-                self._found[text, id] = None if asked else _place_in(unit, text)
-            if (keys := self._found[text, id]) is not None:
+            if text.encode() in self._body(id) and (keys := _place_in(unit, text)) is not None:
                 return Reference(str(id), path_text(keys))
         return None
+
+    def _read_unit(self, id: int) -> Unit | None:
+        unit = self.workspace[id] if self.workspace is not None else None
+        usable = unit and unit.entry.size <= MAX_BODY and unit.entry.origin != "capture"
+        return unit if usable else None
+
+    def _body(self, id: int) -> bytes:
+        unit = self._unit(id)
+        assert unit is not None
+        if unit.entry.size > INLINE_BYTES:
+            return unit.content
+        return self._small.get(id) or self._small.setdefault(id, unit.content)
 
 
 def _place_in(unit: Unit, text: str) -> list[str | int] | None:
     """The shallowest place that holds `text`."""
-    if text.encode() not in unit.content or not is_json(unit):
+    if not is_json(unit):
         return None
     with suppress(RoteError):
         queue: list[tuple[list[str | int], Any]] = [([], unit.json())]

@@ -56,4 +56,6 @@ def essence(flow: Flow) -> str:
     from ..flow.frontmatter import rewritten
 
     kept = {key: value for key, value in flow.frontmatter.items() if key not in ("metadata", "provenance")}
-    return hashlib.sha256(rewritten(flow.source, kept, play=flow.is_play).encode()).hexdigest()
+    return hashlib.sha256(
+        f"{kept}{rewritten(flow.source, {'name': ''}, play=flow.is_play)}".encode()
+    ).hexdigest()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -63,7 +64,7 @@ class Crystal:
         }
         return [{"name": name, "value": value} for name, value in sorted(found)]
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         notes = [*filter.summary(self.draft), *dict.fromkeys(self.draft.notes)]
         for one in self.inferred:
@@ -99,7 +100,9 @@ class Crystal:
         params = proof.recorded_parameters(self.flow, self.draft)
         facts = {"params": {name: plain(value) for name, value in params.items() if value is not UNSET}}
         facts |= {} if result is UNSET else {"result": {"value": result}}
-        recording.save(self.flow, [unit for unit in workspace or () if unit.id in made], facts)
+        recording.save(
+            self.flow, [workspace[id] for id in sorted(made)] if workspace is not None else [], facts
+        )
         self.saved = True
 
     def _check_overwrite(self, ask: Callable[[str], bool]) -> None:

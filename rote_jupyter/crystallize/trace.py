@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from contextlib import suppress
 
 from ..cells.frames import bound_by
@@ -15,6 +16,7 @@ from ..record.unit import Unit
 from .draft import Draft, Exploration, Wishes
 from .effects import foreseen
 from .literals import Literals
+from .pasted import MAX_UNITS
 
 
 def begin(exploration: Exploration, wishes: Wishes, read: Reader) -> tuple[Draft, Literals]:
@@ -25,9 +27,9 @@ class _Tracer:
     def __init__(self, exploration: Exploration, wishes: Wishes, read: Reader) -> None:
         self.exploration, self.wishes = exploration, wishes
         workspace = self.workspace = exploration.workspace
-        self.units = {unit.id: unit for unit in workspace or ()}
+        self.units = _relevant(exploration, wishes)
         names = {name for run in exploration.runs for name in _bound_in(run.source, read)}
-        self.literals = Literals(wishes, self.units, names)
+        self.literals = Literals(wishes, workspace, self.units, names)
         names |= {*(workspace.names() if workspace is not None else ()), *wishes.lifted}
         self.history = History(read, names.__contains__, self._prepare)
         self.history.dataflow.twin_of = self._twin_of
@@ -108,6 +110,23 @@ class _Tracer:
             old, new = self.units.get(earlier.unit or 0), self.units.get(statement.unit or 0)
             return earlier.index > self.last_effect and (not statement.magic or _same_body(old, new))
         return True
+
+
+def _relevant(exploration: Exploration, wishes: Wishes) -> dict[int, Unit]:
+    """A script may have recorded far more than a target could need; such units are never even read."""
+    workspace = exploration.workspace
+    if workspace is None or not wishes.targets or wishes.accept or len(workspace) < MAX_UNITS:
+        return {unit.id: unit for unit in workspace or ()}
+    text = " ".join([*wishes.targets, *(run.source for run in exploration.runs)])
+    wanted = {int(number) for number in re.findall(r"(?:@|^| )(\d{1,18})\b", text)}
+    wanted |= {one.unit for run in exploration.runs for one in run.made}
+    wanted |= {name.unit for name in workspace.names().values() if name.unit}
+    found = []
+    for sketch in reversed(workspace.sketches()):
+        if sketch.id in wanted or sketch.writes or sketch.origin == "browser":
+            wanted.update(use.unit for use in sketch.uses)
+            found.append(sketch.id)
+    return {id: workspace[id] for id in reversed(found)}
 
 
 def _same_body(old: Unit | None, new: Unit | None) -> bool:

@@ -37,7 +37,7 @@ _patched: set[str] = set()
 _lock = threading.Lock()
 
 
-def install(where: Where, *_: object) -> None:
+def install(where: Where) -> None:
     """The newest `where` is asked first. With none that answers, the libraries behave as if untouched."""
     with _lock:
         _askers[:] = [where, *(asker for asker in _askers if asker != where)]

@@ -7,11 +7,13 @@ from graphlib import TopologicalSorter
 
 from msgspec import Struct, to_builtins
 
-from .entry import Use
-from .unit import Unit
+from .entry import Sketch
+from .workspace import Workspace
+
+SHOWN_LINES = 400
 
 
-class Node(Struct, omit_defaults=True):
+class Node(Struct, omit_defaults=True, gc=False):
     id: str
     label: str
     origin: str
@@ -25,7 +27,7 @@ class Node(Struct, omit_defaults=True):
     duration_ms: float | None = None
 
 
-class Edge(Struct):
+class Edge(Struct, gc=False):
     source: str
     target: str
     label: str = ""
@@ -65,40 +67,43 @@ class Dag(Struct):
                 words = [node.id, node.name, node.label, *(f"[{mark}]" for mark in marks)]
                 lines.append("  " + " ".join(filter(None, words)))
                 lines += [f"      ← {source}" for source in incoming.get(node.id, [])]
+            if len(lines) > SHOWN_LINES:
+                return "\n".join(
+                    [*lines[:SHOWN_LINES], f"… {len(self.nodes):,} in all; --json gives every one."]
+                )
         return "\n".join(lines)
 
 
-def states(units: Iterable[Unit], superseded: Mapping[int, int], outdated: Collection[int]) -> dict[int, str]:
+def states(
+    units: Iterable[Sketch], superseded: Mapping[int, int], outdated: Collection[int]
+) -> dict[int, str]:
     """A unit is stale once anything upstream is superseded or `outdated`. `units` come in id order."""
     found: dict[int, str] = {}
+    old: set[int] = set()
     for unit in units:
-        upstream = (found.get(use.unit) for use in unit.entry.uses)
         if unit.id in superseded:
             found[unit.id] = "superseded"
-        elif not unit.ok:
+        elif unit.error is not None:
             found[unit.id] = "failed"
-        elif unit.id in outdated or any(state in ("stale", "superseded") for state in upstream):
-            found[unit.id] = "stale"
         else:
-            found[unit.id] = "ok"
+            stale = unit.id in outdated or (old and any(use.unit in old for use in unit.uses))
+            found[unit.id] = "stale" if stale else "ok"
+        if found[unit.id] in ("superseded", "stale"):
+            old.add(unit.id)
     return found
 
 
-def of_units(title: str, units: list[Unit], state: Mapping[int, str]) -> Dag:
-    shown = {unit.id for unit in units}
+def of_units(workspace: Workspace, units: list[Sketch], state: Mapping[int, str]) -> Dag:
     nodes, edges = [], []
     for unit in units:
-        entry = unit.entry
-        fan_out = len(entry.parts) if entry.call.each else None
+        is_batch = unit.parts and workspace[unit.id].entry.call.each
         nodes.append(
-            Node(unit.address, entry.label, entry.origin, state[unit.id], entry.name, entry.writes, fan_out,
-                 entry.cell, duration_ms=entry.latency_ms)
+            Node(f"@{unit.id}", unit.label, unit.origin, state[unit.id], unit.name, unit.writes,
+                 len(unit.parts) if is_batch else None, unit.cell, duration_ms=unit.latency_ms)
         )  # fmt: skip
-        by_source: dict[int, list[Use]] = {}
-        for use in entry.uses:
-            by_source.setdefault(use.unit, []).append(use)
-        for source, uses in by_source.items():
-            if source in shown:
-                fields = dict.fromkeys(use.via if use.via and use.path == "." else use.path for use in uses)
-                edges.append(Edge(f"@{source}", unit.address, ", ".join(fields)))
-    return Dag(title, nodes, edges)
+        fields: dict[int, dict[str, None]] = {}
+        for use in unit.uses:
+            if use.unit in state:
+                fields.setdefault(use.unit, {})[use.via if use.via and use.path == "." else use.path] = None
+        edges += [Edge(f"@{source}", f"@{unit.id}", ", ".join(paths)) for source, paths in fields.items()]
+    return Dag(workspace.name, nodes, edges)

@@ -12,7 +12,7 @@ Effect = Literal["read", "query", "write", "destructive"]
 Headers = list[tuple[str, str]]
 
 
-class Call(Struct, omit_defaults=True):
+class Call(Struct, omit_defaults=True, gc=False):
     """What was asked for, with its references unresolved: a flow step, before it has a name.
 
     `type` and `fields` are spelled as in a flow file, so crystallizing only renames references.
@@ -24,7 +24,7 @@ class Call(Struct, omit_defaults=True):
     """A reference to a list; the call is made once for each item."""
 
 
-class Use(Struct, frozen=True, omit_defaults=True):
+class Use(Struct, frozen=True, omit_defaults=True, gc=False):
     """A field of an earlier unit that flowed into this one."""
 
     unit: int
@@ -41,7 +41,7 @@ class Span(Struct, frozen=True, array_like=True):
     name: str
 
 
-class Entry(Struct, omit_defaults=True, kw_only=True):
+class Entry(Struct, omit_defaults=True, kw_only=True, gc=False):
     call: Call
     origin: str
     """adapter, http, process, browser, cell, python, sql, flow, …"""
@@ -101,6 +101,26 @@ class Entry(Struct, omit_defaults=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"{self.target} {self.tool}".strip() if self.origin != "http" else self.tool
+
+
+class Sketch(Struct, gc=False):
+    """The little of an entry that a whole workspace's states and graph need: far quicker to read."""
+
+    origin: str
+    id: int = 0
+    target: str = ""
+    tool: str = ""
+    effect: Effect = "read"
+    error: str | None = None
+    size: int = 0
+    latency_ms: float = 0.0
+    uses: tuple[Use, ...] = ()
+    variables: dict[str, Any] | None = None
+    name: str | None = None
+    cell: str | None = None
+    parts: tuple[int, ...] = ()
+
+    label, writes = Entry.label, Entry.writes
 
 
 class Read(Struct):

@@ -13,7 +13,7 @@ import msgspec
 from .. import home
 from ..errors import NotFound, StorageError, UsageError, suggest
 from .database import Database
-from .entry import Entry, Name, Read, estimate_tokens
+from .entry import Entry, Name, Read, Sketch, estimate_tokens
 from .unit import Unit
 
 FORMAT = 1
@@ -34,6 +34,7 @@ CREATE TABLE grants (target TEXT, tool TEXT, remaining INTEGER NOT NULL, PRIMARY
 
 _encode = msgspec.json.Encoder().encode
 _decode_entry = msgspec.json.Decoder(Entry).decode
+_decode_sketch = msgspec.json.Decoder(Sketch).decode
 _decode_name = msgspec.json.Decoder(Name).decode
 
 
@@ -110,6 +111,16 @@ class Workspace:
         if parts:
             rows = self.db.rows("SELECT id, entry FROM units WHERE id < 0 ORDER BY id DESC") + rows
         return [Unit(self, id, _decode_entry(entry)) for id, entry in rows]
+
+    def sketches(self) -> list[Sketch]:
+        found = []
+        for start in range(0, len(self), 5000):  # so that the entries' text is never all in memory
+            for id, entry in self.db.rows(
+                "SELECT id, entry FROM units WHERE id > ? ORDER BY id LIMIT 5000", (start,)
+            ):
+                found.append(sketch := _decode_sketch(entry))
+                sketch.id = id
+        return found
 
     def superseded(self) -> dict[int, int]:
         return dict(self.db.rows("SELECT unit, by FROM superseded"))
