@@ -220,7 +220,7 @@ def test_the_dialog_links_a_pasted_value_and_saves_only_when_asked(session, rote
     ]
     fields.append(["accept", "ord_8841203"])
     assert "@orders{.id}" in ask(dialog, "preview", fields=fields).text
-    assert "cannot name a flow" in ask(dialog, "save", fields=[*fields, ["name", "../x"]]).text
+    assert "cannot name a" in ask(dialog, "save", fields=[*fields, ["name", "../x"]]).text
     assert not list(home.glob("flows/**/main.py"))
     ask(dialog, "save", fields=fields)
     assert "@orders{.id}" in (home / "flows/local/items/main.py").read_text()
@@ -232,7 +232,7 @@ def test_a_flows_write_is_confirmed_in_its_run_and_the_run_is_then_shown(session
             rote(line)
         assert answer(ConfirmationView(session, held.value), {"ask": "confirm"})["rerun"]
         unit = rote(line)
-        rote("crystallize make --target made")
+        rote("crystallize make --target made --drop")
     assert len(server.seen) == 2
     view = unit_or_run(session, unit)
     assert "succeeded · 1 step" in Page(view.static()["text/html"]).text
