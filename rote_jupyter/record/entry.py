@@ -41,54 +41,21 @@ class Span(Struct, frozen=True, array_like=True):
     name: str
 
 
-class Entry(Struct, omit_defaults=True, kw_only=True, gc=False):
-    call: Call
+class Outline(Struct, omit_defaults=True, kw_only=True, gc=False):
+    """What a unit is, in brief."""
+
     origin: str
     """adapter, http, process, browser, cell, python, sql, flow, …"""
     target: str = ""
     """The adapter's id, or the host."""
     tool: str = ""
     effect: Effect = "read"
-
-    method: str = ""
-    url: str = ""
-    request_headers: Headers = []
-    request_body: str = ""
-    """The start of what was sent, for people; `digest` covers all of it."""
-    digest: str = ""
-
-    status: int | None = None
     error: str | None = None
-    headers: Headers = []
-    media_type: str = "application/json"
     size: int = 0
-    redacted: list[Span] = []
-    view: str | None = None
-    """jq that finds the payload inside an envelope, for `to_pandas` and `schema`."""
-    more_pages: bool = False
-    """A next page exists, and the user gave no paging argument."""
-    parts: list[int] = []
-    """The rows of a batch, or the pages: units with negative ids, so that they take no address."""
-
-    started_at: float = 0.0
     latency_ms: float = 0.0
-    model: str | None = None
-    guard: str | None = None
-    """The guard's decision."""
-
-    uses: list[Use] = []
-    variables: dict[str, Any] = {}
-    """The workspace variables that it read, with the values they had."""
-    bound: dict[str, Use] = {}
-    """For each name in its references, the unit and field that the name then stood for."""
     name: str | None = None
     cell: str | None = None
     """The notebook cell's id, or the flow step's name."""
-    statement: tuple[str, int] | None = None
-    """The run of a cell, and the line in it, that made the unit."""
-    supersedes: int | None = None
-    extra: dict[str, Any] = {}
-    """Facts that only one origin has."""
 
     @property
     def ok(self) -> bool:
@@ -103,24 +70,51 @@ class Entry(Struct, omit_defaults=True, kw_only=True, gc=False):
         return f"{self.target} {self.tool}".strip() if self.origin != "http" else self.tool
 
 
-class Sketch(Struct, gc=False):
+class Entry(Outline, kw_only=True, gc=False):
+    call: Call
+
+    method: str = ""
+    url: str = ""
+    request_headers: Headers = []
+    request_body: str = ""
+    """The start of what was sent, for people; `digest` covers all of it."""
+    digest: str = ""
+
+    status: int | None = None
+    headers: Headers = []
+    media_type: str = "application/json"
+    redacted: list[Span] = []
+    view: str | None = None
+    """jq that finds the payload inside an envelope, for `to_pandas` and `schema`."""
+    more_pages: bool = False
+    """A next page exists, and the user gave no paging argument."""
+    parts: list[int] = []
+    """The rows of a batch, or the pages: units with negative ids, so that they take no address."""
+
+    started_at: float = 0.0
+    model: str | None = None
+    guard: str | None = None
+    """The guard's decision."""
+
+    uses: list[Use] = []
+    variables: dict[str, Any] = {}
+    """The workspace variables that it read, with the values they had."""
+    bound: dict[str, Use] = {}
+    """For each name in its references, the unit and field that the name then stood for."""
+    statement: tuple[str, int] | None = None
+    """The run of a cell, and the line in it, that made the unit."""
+    supersedes: int | None = None
+    extra: dict[str, Any] = {}
+    """Facts that only one origin has."""
+
+
+class Sketch(Outline, kw_only=True, gc=False):
     """The little of an entry that a whole workspace's states and graph need: far quicker to read."""
 
-    origin: str
     id: int = 0
-    target: str = ""
-    tool: str = ""
-    effect: Effect = "read"
-    error: str | None = None
-    size: int = 0
-    latency_ms: float = 0.0
     uses: tuple[Use, ...] = ()
     variables: dict[str, Any] | None = None
-    name: str | None = None
-    cell: str | None = None
     parts: tuple[int, ...] = ()
-
-    label, writes = Entry.label, Entry.writes
 
 
 class Read(Struct):
