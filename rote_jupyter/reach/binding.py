@@ -166,7 +166,9 @@ class Signature:
         schema, *others = self.schemas.variants(found.schema)
         if not others and len(schema.get("enum", ())) == 1:
             return schema["enum"][0]
-        return None if found.location == "path" and self.tool.effect != "read" else schema.get("default")
+        default = schema.get("default")
+        chooses_target = found.location == "path" and self.tool.effect != "read" and default != "me"
+        return None if chooses_target else default  # a spec's sample id must not decide what is changed
 
     def _split(self, found: Parameter, value: Any) -> Any:
         """`a,b` is a list where the list goes with commas anyway, or where no item could hold one."""

@@ -110,3 +110,6 @@ class _Environment:
 
     def protect(self, value: str, name: str) -> None:
         """Nothing that is fetched here is recorded."""
+
+    def redact(self, text: str) -> str:
+        return text
