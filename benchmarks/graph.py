@@ -14,6 +14,7 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -114,9 +115,11 @@ def agreement(package: str, root: Path, only: tuple[str, ...] = ()) -> Agreement
         ours |= {(edge.source, edge.target) for edge in edges}
         script = jedi.Script(path=path, project=project, environment=environment)
         for caller, line, column in names.calls:
-            found = script.goto(line, column, follow_imports=True)
-            if not any(one.type in ("function", "class") for one in found):
-                found = script.infer(line, column)
+            found = []
+            with suppress(AttributeError):  # jedi itself fails on some generic classes
+                found = script.goto(line, column, follow_imports=True)
+                if not any(one.type in ("function", "class") for one in found):
+                    found = script.infer(line, column)
             for one in found:
                 if one.module_path in files and one.type in ("function", "class"):
                     callee = files[one.module_path].defined.get(one.line)

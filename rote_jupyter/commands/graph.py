@@ -53,7 +53,9 @@ def init(session: Session, *, repo: str | None = None) -> Note:
     from .guidance import skill_text
 
     built = sync(session, repo=repo)
-    places = skill.install(_graph(repo).root, skill_text())
+    with _fresh(repo) as graph:
+        graph.searcher.catch_up()
+    places = skill.install(graph.root, skill_text())
     lines = [f"{place}: {outcome}" for place, outcome in places.items()]
     return Note("\n".join([built.text, *lines]), built.data | {"skills": places})
 

@@ -11,7 +11,7 @@ from .graph import Graph
 from .model import Edge, Node
 from .queries import HOLDS
 from .report import MAX_DRAWN, Report, line
-from .search import is_intent, is_test
+from .search import is_intent
 
 MIN_BUDGET = 100
 _NOTE_BYTES = 160
@@ -37,10 +37,10 @@ def decision_of(edge: Edge) -> str | None:
 
 
 def context(graph: Graph, word: str, budget: int = 2000) -> Report:
-    if budget < MIN_BUDGET:
-        raise UsageError(f"The budget must be at least {MIN_BUDGET} tokens.")
+    if not MIN_BUDGET <= budget <= 10**9:
+        raise UsageError(f"The budget must be from {MIN_BUDGET} to a billion tokens.")
     node = keys.find(graph, word)
-    groups = _groups(graph, node)
+    groups, beyond = _groups(graph, node, budget // 5)
     head = f"{line(node)}\n{node.place}".strip()
     room = budget * 4 - len(head.encode()) - _NOTE_BYTES
     source = _source(graph, node)
@@ -51,6 +51,7 @@ def context(graph: Graph, word: str, budget: int = 2000) -> Report:
     omitted = {name: len(groups[name]) - len(kept[name]) for name in groups} | {
         "source_lines": len(source) - len(shown)
     }
+    omitted["callers"] += beyond
     omitted = {name: count for name, count in omitted.items() if count}
     parts = [head, "\n".join(shown)]
     parts += ["\n".join([f"{name}:", *(text for *_, text in rows)]) for name, rows in kept.items() if rows]
@@ -70,31 +71,34 @@ def context(graph: Graph, word: str, budget: int = 2000) -> Report:
 Group = list[tuple[str, Edge]]
 
 
-def _groups(graph: Graph, node: Node) -> dict[str, Group]:
-    store = graph.store
-    outgoing, incoming = sorted(store.edges("source", [node.key])), store.edges("target", [node.key])
+def _groups(graph: Graph, node: Node, most: int) -> tuple[dict[str, Group], int]:
+    """Each group, and how many callers there are beyond the `most` that could fit."""
+    store, uses = graph.store, ("calls", "extends", "depends_on")
+    told = ("references", "related", "came_from")
+    outgoing = sorted(store.edges("source", [node.key]))
     members = sorted(
         (edge for edge in outgoing if edge.kind in ("contains", "defines")), key=lambda e: e.line
     )
-    incoming.sort(
-        key=lambda e: (-e.confidence, is_test(Node(e.source, "", "", e.source.split(":")[-1])), e.source)
-    )
-    uses = ("calls", "extends", "depends_on")
+    order = f"ORDER BY confidence DESC, instr(source, 'test') > 0, source LIMIT {most}"
+    callers = store.edges("target", [node.key], f"AND kind IN {uses} {order}")
+    beyond = store.value(
+        f"SELECT count(*) FROM edges WHERE target = ? AND kind IN {uses}", (node.key,)
+    ) - len(callers)
+    incoming = sorted(store.edges("target", [node.key], f"AND kind IN {told}"))
     groups = {
         "decisions": []
         if is_intent(node)
         else [(decision_of(e) or "", e) for e in governing(graph, [node.key])],
-        "callers": [(edge.source, edge) for edge in incoming if edge.kind in uses],
+        "callers": [(edge.source, edge) for edge in callers],
         "callees": [(edge.target, edge) for edge in outgoing if edge.kind in uses],
         "members": [(edge.target, edge) for edge in members],
     }
-    told = ("references", "related", "came_from")
     if is_intent(node):
         outgoing += sorted(store.edges("source", [edge.target for edge in members]))
     groups["related"] = [(edge.target, edge) for edge in outgoing if edge.kind in told]
-    groups["related"] += [(edge.source, edge) for edge in incoming if edge.kind in told]
+    groups["related"] += [(edge.source, edge) for edge in incoming]
     groups["related"] = [row for row in groups["related"] if is_intent(node) or not decision_of(row[1])]
-    return {name: list(dict(rows).items()) for name, rows in groups.items()}
+    return {name: list(dict(rows).items()) for name, rows in groups.items()}, beyond
 
 
 def _share(

@@ -35,7 +35,7 @@ class Searcher:
         self.index = Index(FIELDS, graph.folder / "search", source=lambda: _documents(graph.store.nodes("1")))
 
     def find(self, text: str, limit: int, kind: str | None = None) -> list[Node]:
-        self._catch_up()
+        self.catch_up()
         text = text.encode(errors="replace").decode()
         hits = self.index.search(text, 2000 + limit if kind else _POOL + limit)
         scores = {hit.key: hit.score for hit in hits}
@@ -59,7 +59,7 @@ class Searcher:
 
         return sorted(nodes, key=rank)[:limit]
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         store = self.graph.store
         stamp = store.mark("index") or "empty"
         self.index.ensure(stamp)

@@ -19,6 +19,7 @@ class Sources:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self._listed: list[str] | None = None
+        self._clocks: list[int] | None = None
 
     def signatures(self) -> dict[str, str]:
         """Each source's path, with something that changes when its content may have."""
@@ -28,7 +29,18 @@ class Sources:
             self._read = [(path, f"{self.repository.root}/{path}") for path in files if extract.is_read(path)]
             self._plain = dict.fromkeys(files, "present")
             self._notebooks = {home.slug(Path(path).stem) for path in files if path.endswith(".ipynb")}
-        return self._plain | {path: signature(full) for path, full in self._read} | self._at_home()
+            self._clocks = None
+        # Comparing two lists of numbers is the whole cost of a question when nothing has changed.
+        if (clocks := self._read_clocks()) is None or clocks != self._clocks:
+            self._here = self._plain | {path: signature(full) for path, full in self._read}
+            self._clocks = None if UNSETTLED in self._here.values() else clocks
+        return self._here | self._at_home()
+
+    def _read_clocks(self) -> list[int] | None:
+        try:
+            return [(found := os.lstat(full)).st_ctime_ns + found.st_mtime_ns for _, full in self._read]
+        except OSError:
+            return None
 
     def _at_home(self) -> dict[str, str]:
         root, found = str(home.root()), {}

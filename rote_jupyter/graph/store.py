@@ -18,7 +18,7 @@ INDEXES = {
     "nodes_by_name": "nodes (name)",
     "nodes_by_kind": "nodes (kind)",
     "edges_by_source": "edges (source)",
-    "edges_by_target": "edges (target)",
+    "edges_by_target": "edges (target, kind)",
 }
 SCHEMA = """
 CREATE TABLE sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE NOT NULL, signature TEXT, digest TEXT);

@@ -136,6 +136,30 @@ def test_a_write_is_put_to_the_person(api, home, mode):
     assert len(questions) == 6
 
 
+def test_a_held_flow_is_resumed_and_a_flow_inside_it_is_held_too(api, home, rote):
+    rote("guard set notes add audit")
+    rote("call notes add text=inner")
+    rote("crystallize inner")
+    rote("guard set notes add default")
+    (outer := home / "flows/local/outer").mkdir()
+    steps = "  read: {endpoint: adapter/notes, method: list}\n  write: {type: flow, flow: inner, depends_on: read}"
+    (outer / "main.py").write_text(f'"""\n@rote-frontmatter\n---\nname: outer\nsteps:\n{steps}\n---\n"""\n')
+    api.seen.clear()
+    answers = [False, True]
+
+    async def person(context, params):
+        assert "inner" in params.message
+        return types.ElicitResult(action="accept", content={"approve": answers.pop(0)})
+
+    async def work():
+        async with agent(home, elicitation_callback=person) as use:
+            assert (await use("flow_run", flow="outer"))["error"] == "write_guard_declined"
+            assert (await use("flow_run", flow="outer"))["status"] == "succeeded"
+
+    anyio.run(work)
+    assert [seen.method for seen in api.seen] == ["GET", "POST"]
+
+
 def test_without_elicitation_only_a_terminal_approves(api, home, cli):
     def approve(answer):
         ours, theirs = pty.openpty()
