@@ -163,6 +163,10 @@ def export(session: Session, file: str, *names: str, stdin: bool = False) -> Not
     items = {name: items[name] for name in sorted(names or items)}
     if not items:
         raise NotFound("The vault is empty, so there is nothing to export.")
+    if path.is_dir() or path.resolve().parent == vault().folder.resolve():
+        raise UsageError(
+            f"{path} cannot hold an export. Name a file outside the vault, such as secrets.json."
+        )
     if path.exists() and not session.ask(f"Replace {path}?"):
         raise UsageError(f"{path} exists. To replace it, add --yes.")
     source = sealing.FromPassphrase()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextvars import copy_context
 from functools import partial
@@ -14,19 +14,18 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..errors import BadReference, LimitExceeded, OutcomeUnknown, RoteError
+from ..errors import OutcomeUnknown, RoteError
 from ..govern import secrets
 from ..reach.base import Response
 from ..reach.process.interrupts import interrupt
 from ..record import query
 from ..record.entry import Call, Entry
 from ..record.progress import Progress
-from ..record.reference import references
-from ..record.scope import Binding, Resolver, Scope
+from ..record.scope import Resolver
 from ..record.unit import Unit
-from ..record.values import plain
 from .context import ITEM, Attempt, Context
 from .door import already_sent, key_for
+from .items import item_resolvers
 from .job import Job, begin, plan, without_secrets
 from .paged import run_paged
 from .recording import Recording
@@ -34,72 +33,12 @@ from .recording import Recording
 if TYPE_CHECKING:
     from .door import Executor
 
-MAX_ITEMS = 1_000_000
 CONCURRENCY = 10
 """For reads. Writes go one at a time, in order, unless a flow says otherwise."""
 MAX_UNANSWERED = 3
 """After so many writes in a row of unknown outcome, the rest wait: each would have to be checked by hand."""
 
 Task = Callable[[], Unit]
-
-
-class ItemScope:
-    """Adds `$item`, `$item_index` and each field of the item."""
-
-    def __init__(self, outer: _Remembered, item: Any, index: int, lenient: bool) -> None:
-        self.outer, self.lenient = outer, lenient
-        self.own = {"item": item, "item_index": index}
-        self.fields = item if isinstance(item, dict) else {}
-
-    def lookup(self, name: str) -> Binding | None:
-        if name in self.own:
-            return Binding(self.own[name])
-        outer = self.outer.lookup(name)
-        if name not in self.fields:
-            return outer
-        if outer is not None and not self.lenient and not _same(outer.value, self.fields[name]):
-            raise BadReference(
-                f"${name} is both a variable and a field of the item, with different values. "
-                f"Write @item{{.{name}}} for the field, or rename the variable."
-            )
-        return Binding(self.fields[name])
-
-    def names(self) -> Iterable[str]:
-        return [*self.own, *self.fields, *self.outer.names()]
-
-
-class _Remembered:
-    """Looks each outer name up once, however many items there are."""
-
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-        self.found: dict[str, Binding | None] = {}
-
-    def lookup(self, name: str) -> Binding | None:
-        if name not in self.found:
-            self.found[name] = self.scope.lookup(name)
-        return self.found[name]
-
-    def names(self) -> Iterable[str]:
-        return self.scope.names()
-
-
-def item_resolvers(call: Call, context: Context, outer: Resolver) -> list[tuple[Resolver, Any]]:
-    """A resolver for each item, and the item itself where its fields are to be the arguments."""
-    items = outer.items(call.each or "")
-    if len(items) > MAX_ITEMS:
-        raise LimitExceeded(f"A batch takes at most {MAX_ITEMS:,} items; this one has {len(items):,}.")
-    named = {reference.name for reference in references(call.fields)}
-    scope = _Remembered(context.scope)
-    fields = {key for item in items if isinstance(item, dict) for key in item}
-    spread = not context.lenient and not named & {"item", "item_index", *fields}
-    return [
-        (
-            Resolver(ItemScope(scope, item, index, context.lenient), lenient=context.lenient),
-            item if spread and isinstance(item, dict) and call.type in ("adapter", "http") else None,
-        )
-        for index, item in enumerate(items)
-    ]
 
 
 class _State(Struct):
@@ -312,10 +251,3 @@ def _as_json(part: Unit) -> bytes:
         return bytes(msgspec.json.decode(part.content, type=msgspec.Raw))
     except ValueError:
         return msgspec.json.encode(part.json() if query.is_json(part) else part.text)
-
-
-def _same(value: Any, field: Any) -> bool:
-    try:
-        return bool(plain(value) == field)
-    except RoteError:
-        return False

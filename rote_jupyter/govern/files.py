@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ..errors import StorageError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 T = TypeVar("T")
 WAIT_SECONDS = 120
@@ -46,16 +51,24 @@ class Watched(Generic[T]):
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Holds off other threads and processes. The lock ends with its process."""
-    from filelock import FileLock, Timeout
+    from filelock import Timeout
 
-    lock = FileLock(path, mode=0o600)
-    try:
-        lock.acquire(timeout=WAIT_SECONDS, poll_interval=0.005)
-    except Timeout:
-        raise StorageError(f"Another process has held {path} for {WAIT_SECONDS} s. Try again.") from None
-    except OSError as error:
-        raise StorageError(f"Cannot lock {path}: {error.strerror}. Nothing was changed.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    threads, processes = _locks(path, os.getpid())
+    with threads:  # they queue here, where waiting for the file would poll
+        try:
+            processes.acquire(timeout=WAIT_SECONDS, poll_interval=0.005)
+        except Timeout:
+            raise StorageError(f"Another process has held {path} for {WAIT_SECONDS} s. Try again.") from None
+        except OSError as error:
+            raise StorageError(f"Cannot lock {path}: {error.strerror}. Nothing was changed.") from None
+        try:
+            yield
+        finally:
+            processes.release()
+
+
+@lru_cache(maxsize=256)
+def _locks(path: Path, _process: int) -> tuple[threading.Lock, BaseFileLock]:
+    from filelock import FileLock
+
+    return threading.Lock(), FileLock(path, mode=0o600)

@@ -14,7 +14,7 @@ from ..errors import CredentialError, RoteError
 from ..record.entry import Entry
 from ..record.reference import Filled, map_text
 from . import prompt
-from .names import is_secret_environment
+from .names import is_credential_name, is_secret_environment
 from .redaction import HANDLE, Secret, redactor
 from .vault import Item, vault
 
@@ -186,7 +186,7 @@ def check_destination(revealed: dict[str, Secret | None], entry: Entry, url: str
                 "an OS keyring or ROTE_VAULT_PASSPHRASE."
             )
         hosts = secret.origins - {LOCAL}
-        free = not secret.own or handle in repr(entry.variables) or (secret.origins and not hosts)
+        free = not secret.own or _is_set_by_user(handle, entry) or (secret.origins and not hosts)
         if not free and url not in hosts and origin_of(url) not in set(map(origin_of, hosts)) - {LOCAL}:
             where = ", ".join(sorted(hosts)) or "the server that repeated it"
             raise CredentialError(
@@ -196,6 +196,11 @@ def check_destination(revealed: dict[str, Secret | None], entry: Entry, url: str
     if redactor().bound and origin_of(url) != LOCAL:
         for match in HANDLE.finditer(f"{entry.url} {entry.request_headers} {entry.request_body}"):
             _check_bound(match[0], url)
+
+
+def _is_set_by_user(handle: str, entry: Entry) -> bool:
+    """`set token=…` is stored as a handle too. Under any other name, it may be an echo that the user overlooked."""
+    return any(is_credential_name(name) and value == handle for name, value in entry.variables.items())
 
 
 def _check_bound(handle: str, url: str) -> None:

@@ -178,6 +178,8 @@ def test_an_echoed_credential_goes_back_but_never_on(api, rote, session, cli, by
     with Server() as other:
         refused("credential", rote, f"GET {other.url}/?v=@1{{.you}}")
         refused("credential", session.request, "GET", other.url, params={"v": session[1]["nested"]})
+        session.set(note=session[1]["you"])
+        refused("credential", rote, f"GET {other.url}/?v=$note")
         refused("credential", rote, "proc run -- echo @1{.you}")
         send = f"""import rote_jupyter as rote
 def send():

@@ -118,6 +118,16 @@ def test_a_loose_flow_is_bound_to_what_it_imports_and_not_to_its_neighbours(
     assert f"{module} was changed" in str(refused("write_guard_confirm_required", run_flow, path))
 
 
+def test_a_crystallized_flow_is_blessed_for_other_values(rote, shop, server):
+    rote("set item=7")
+    for line in (f"PUT {server.url}/items/$item '{{}}'", """call shop items/create '{"n": "no. $item"}'"""):
+        rote(f"{line} --nonce {nonce(rote, line)}")
+    rote("crystallize job --keep")
+    rote("flow bless job --yes")
+    assert run_flow("job", {"item": "8"}).ok and run_flow("job", {"item": "9"}).ok
+    assert sorted(seen.path for seen in server.seen[2:]) == ["/items", "/items", "/items/8", "/items/9"]
+
+
 def test_ci_runs_a_committed_blessing_with_the_shared_key(rote, shop, server, tmp_path, monkeypatch):
     monkeypatch.setenv("ROTE_BLESSING_KEY", "short")
     path = flow({"write": create(n=1)}, path=tmp_path / "mine/main.py", write_permissions=MAY_CREATE)

@@ -118,6 +118,7 @@ def test_export_and_import_move_secrets_between_homes(rote, store, passphrase, c
     store("A --origin api.example.test"), store("B")
     cli("vault", "export", "moved.json", "--stdin", input="for the trip\n")
     refused("usage", rote, "vault export moved.json")
+    refused("usage", rote, "vault export . --yes")
     assert not found_in(tmp_path / "cwd", VALUE)
     monkeypatch.setenv("ROTE_HOME", str(tmp_path / "second"))
     store("B", "my-own-value")
