@@ -1,6 +1,7 @@
 """The examples of the overview and the agent quickstart, read from their documents and run as written."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -36,8 +37,8 @@ def google(corpus, server, tmp_path, monkeypatch):
     }
 
 
-def shell(text, status=0):
-    done = subprocess.run(["bash", "-ec", text], capture_output=True, text=True, input="")
+def shell(text, status=0, stdin=subprocess.DEVNULL):
+    done = subprocess.run(["bash", "-ec", text], capture_output=True, text=True, stdin=stdin)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -78,7 +79,10 @@ def test_guarded_writes(blocks, google, server, tmp_path):
     assert not server.seen
     shell(second.replace("a1b2c3d4...", nonce))
     shell("rote flow template create --name send")
-    shell(bless.replace("<vendor>/<name>", "local/send"))
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\n")
+    shell(bless.replace("<vendor>/<name>", "local/send"), stdin=terminal)
+    os.close(keyboard), os.close(terminal)
     shell("rote deno run --allow-all ~/.rote/flows/local/send/main.ts")
     assert [(seen.method, seen.json) for seen in server.seen] == [("POST", {"raw": "..."})] * 2
 
