@@ -17,7 +17,7 @@ from ..govern.policy import Subject
 from ..govern.redaction import HANDLE, Secret, redactor
 from ..reach.base import Request, Setting, prepare
 from ..record.entry import Call, Entry
-from ..record.reference import escape, map_text, references
+from ..record.reference import escape, references
 from ..record.scope import Resolver
 
 SHOWN_REQUEST_BYTES = 16 * 1024
@@ -69,8 +69,6 @@ def plan(
     revealed: dict[str, Secret | None] = {}
     if b"~redacted." in encode(fields, enc_hook=str):
         fields = secrets.reveal(fields, revealed)
-    if not as_typed:  # only a URL needs to know which parts were filled in, and encoders want plain text
-        fields = {name: value if name == "url" else map_text(value, str) for name, value in fields.items()}
     request = prepare(call.type, fields, Setting(workspace, directory or _HERE))
     consent.require_adapter(request.adapter)
     kept = Call(call.type, hidden) if as_typed else without_secrets(call)
