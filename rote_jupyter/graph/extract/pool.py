@@ -73,7 +73,7 @@ def _extracted(batch: Batch) -> Batch:
 
 
 def _delegate(waiting: deque[Batch], done: deque[Batch]) -> None:
-    """Feed one worker, a batch ahead. What it fails at goes back, so that the caller meets the error itself."""
+    """Feed one worker, a little ahead. What it fails at goes back, so that the caller meets the error itself."""
     # -P keeps the repository, which is the working directory, from shadowing our imports.
     command = [sys.executable, "-P", "-c", f"import {__name__} as pool; pool.work()"]
     sent: deque[Batch] = deque()
@@ -84,7 +84,7 @@ def _delegate(waiting: deque[Batch], done: deque[Batch]) -> None:
     ):
         assert worker.stdin and worker.stdout
         while waiting or sent:
-            while len(sent) < 2 and (batch := _take(waiting)):
+            while len(sent) < 3 and (batch := _take(waiting)):
                 sent.append(batch)
                 _send(worker.stdin, batch)
             if sent:
