@@ -6,6 +6,7 @@ an empty folder, and with every default on. `python -m benchmarks [NAME …]` pr
 
 from __future__ import annotations
 
+import random
 import statistics
 import time
 from collections.abc import Callable, Mapping
@@ -29,10 +30,12 @@ class Row:
 def side_by_side(
     contestants: Mapping[str, Callable[[], object]], rounds: int, warm_up: int = 1
 ) -> dict[str, float]:
-    """Each contestant's median seconds. They take turns, so that a busy machine slows them alike."""
+    """Each contestant's median seconds. They take turns in a shuffled order, so that noise falls on all alike."""
     times: dict[str, list[float]] = {name: [] for name in contestants}
+    order, turns = random.Random(0), list(contestants.items())
     for _ in range(warm_up + rounds):
-        for name, work in contestants.items():
+        order.shuffle(turns)
+        for name, work in turns:
             start = time.perf_counter()
             work()
             times[name].append(time.perf_counter() - start)

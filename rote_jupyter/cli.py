@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     own = words[: words.index("--")] if "--" in words else words
     as_json = "--json" in own
+    if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8 in any locale; other text must not crash
+        sys.stdout.reconfigure(encoding="utf-8" if as_json else None, errors="backslashreplace")
     try:
         if words and words[0] in LAUNCHERS and "--help" not in words:
             return int(import_module(f"{__package__}.{LAUNCHERS[words[0]]}").launch(words[1:]))

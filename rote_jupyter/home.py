@@ -20,8 +20,13 @@ def folder(*parts: str) -> Path:
     """A folder under the home, made on demand. The home itself is owner-only."""
     path = root().joinpath(*parts)
     if not path.is_dir():
-        root().mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.mkdir(parents=True, exist_ok=True)
+        try:
+            root().mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StorageError(
+                f"Cannot make {path}: {error.strerror}. Set ROTE_HOME to a folder that you can write."
+            ) from error
     return path
 
 

@@ -10,6 +10,7 @@ from ..record.entry import Call
 from ..record.reference import Ref, Reference, as_template, escape, scan, texts
 from ..record.unit import Unit
 from ..record.values import as_text, plain
+from .failures import explained
 
 if TYPE_CHECKING:
     from ..reach.adapters import Adapter
@@ -40,6 +41,7 @@ class AdapterHandle:
         return make(self.session, "adapter", fields, **options)
 
 
+@explained()
 def make(
     session: Session,
     kind: str,

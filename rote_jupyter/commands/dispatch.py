@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..api.caller import CALLER, Caller
+from ..api.failures import explained
 from ..api.names import Names
 from ..api.session import Session
 from ..errors import UsageError
@@ -19,7 +20,9 @@ from .grammar import Invocation, parse
 from .results import Note
 
 
+@explained()
 def run(session: Session, words: Sequence[str], cell: str | None = None) -> Any:
+    "".join(words).encode()  # a shell can pass bytes that are not text
     invocation = parse(words)
     command, options = invocation.command, invocation.options
     if options.get("help"):

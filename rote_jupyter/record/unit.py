@@ -150,10 +150,15 @@ class Unit:
         yield from self.json()
 
     def __contains__(self, key: object) -> bool:
-        return key in self.json()
+        from . import query
+
+        fields = query.children(self, [])
+        return key in (fields if isinstance(fields, dict) else self.json())
 
     def __len__(self) -> int:
-        return len(self.json())
+        from . import query
+
+        return len(query.children(self, []) or self.json())
 
     def __bool__(self) -> bool:
         return self.ok
