@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
@@ -12,6 +12,7 @@ from urllib.parse import unquote, urljoin
 import msgspec
 
 from ..errors import RoteError, SpecError
+from ..record.document import decode, standardized, too_deep
 from ..record.values import as_text
 from .specs import Source
 
@@ -26,43 +27,31 @@ def text_of(data: bytes, location: str) -> str:
 
 
 def parse(data: bytes, location: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return decode(data)
+    text = text_of(data, location)
+    if location.lower().endswith((".json", ".geojson")):
+        return decode(_standardized(text, location))
+    from ..flow import yaml
+
+    return yaml.load(text, location, SpecError, last_key_wins=True)
+
+
+def checked_json(text: str, where: str) -> bytes:
+    """Standard JSON, from that or from what Python's `json` writes."""
+    with suppress(ValueError, RecursionError):
+        return bytes(msgspec.json.decode(text, type=msgspec.Raw))
+    return _standardized(text, where)
+
+
+def _standardized(text: str, where: str) -> bytes:
     try:
-        return msgspec.json.decode(data)
+        return standardized(text, strict=False)
     except RecursionError:
-        raise SpecError(f"{location} is nested too deeply to read.") from None
-    except ValueError:
-        text = text_of(data, location)
-    if location.endswith(".json") and text.lstrip()[:1] in "{[":
-        try:
-            return json.loads(text, strict=False)  # which, unlike msgspec, names the line at fault
-        except (ValueError, RecursionError) as error:
-            hint = " If it holds one record a line, name it .jsonl." if "Extra data" in str(error) else ""
-            raise SpecError(f"{location} is not valid JSON: {error}.{hint}") from None
-    import yaml_rs
-
-    try:
-        last_wins = yaml_rs.DuplicateKeyPolicy.LastWins
-        return _as_json(yaml_rs.loads(text, parse_datetime=False, duplicate_key_policy=last_wins))
-    except (ValueError, TypeError, RecursionError) as error:
-        lines = [line.strip() for line in str(error).splitlines() if not re.match(r"\s*\d*\s*\|", line)]
-        raise SpecError(f"{location} is not valid JSON or YAML: {': '.join(lines)[:300]}") from None
-
-
-def _as_json(node: Any) -> Any:
-    """Text keys, with `<<` merges applied."""
-    if type(node) is list:
-        return [_as_json(item) if type(item) in (dict, list) else item for item in node]
-    if type(node) is not dict:
-        return node
-    result = {
-        key if type(key) is str else as_text(key): _as_json(item) if type(item) in (dict, list) else item
-        for key, item in node.items()
-    }
-    if isinstance(result.get("<<"), dict | list):
-        merged = result.pop("<<")
-        for other in merged if isinstance(merged, list) else [merged]:
-            result = other | result
-    return result
+        raise too_deep(where) from None
+    except ValueError as error:
+        hint = " If it holds one record a line, name it .jsonl." if "Extra data" in str(error) else ""
+        raise SpecError(f"{where} is not valid JSON: {error}.{hint}") from None
 
 
 class Documents:

@@ -148,19 +148,26 @@ def _charset(unit: Unit) -> str:
 
 
 def _mended(unit: Unit) -> bytes:
-    """As jq reads them: NaN is null, a number out of range the largest, half a surrogate pair U+FFFD."""
+    try:
+        return standardized(_standard(unit, unit.source))
+    except RecursionError:
+        raise too_deep(unit.address) from None
+    except ValueError as error:
+        raise _not_json(unit, error) from None
+
+
+def standardized(data: bytes | str, *, strict: bool = True) -> bytes:
+    """As jq reads them: NaN is null, a number out of range the largest, half a surrogate pair U+FFFD.
+
+    A `ValueError` names the line at fault. Unless `strict`, a string may hold a bare tab or line break.
+    """
     import json
 
     def number(text: str) -> float | None:
         return None if text == "NaN" else max(-sys.float_info.max, min(float(text), sys.float_info.max))
 
-    try:
-        value = json.loads(_standard(unit, unit.source), parse_float=number, parse_constant=number)
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    except RecursionError:
-        raise too_deep(unit.address) from None
-    except ValueError as error:
-        raise _not_json(unit, error) from None
+    value = json.loads(data, parse_float=number, parse_constant=number, strict=strict)
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _LARGE_BYTES = 1024 * 1024
+_BATCH = 256
 _MAKES_NUMBERS = r"tonumber|fromjson|\d{16}|\d[eE]|\.0+(?!\d)"
 """jq that could bring in a number of a kind that `fits_doubles` rules out of the data."""
 
@@ -42,6 +43,14 @@ def on_value(expression: str, value: Any) -> list[Any]:
         return _with_libjq(text, msgspec.json.encode(plain(value)), "the value", None)
     except RecursionError:
         raise document.too_deep("The value") from None
+
+
+def on_json(expression: str, data: bytes) -> list[Any]:
+    """Every result of `expression` on valid JSON text."""
+    try:
+        return _on_document(paths.normalized(expression), Document(data), "the data", None)
+    except RecursionError:
+        raise document.too_deep("The data") from None
 
 
 def load(unit: Unit) -> Any:
@@ -92,15 +101,32 @@ def _reading(unit: Unit, work: Callable[[Document], T]) -> T:
 def _on_document(text: str, found: Document, where: str, timeout: float | None) -> list[Any]:
     steps, rest = paths.split(text)
     keys = paths.leading_keys(steps)
-    others = steps[len(keys) :]
     with suppress(Unsure):
-        if rest and not others:
+        if rest and len(keys) == len(steps):
             return _with_libjq(rest, found.at(keys), where, timeout, found)
-        if not rest and others == (Step("length"),):
-            return [paths.length(found.level(keys))]
         if not rest:
-            return paths.follow(others, [document.decode(found.at(keys))])
+            return _followed(found, [], steps)
     return _with_libjq(text, found.at([]), where, timeout, found)
+
+
+def _followed(found: Document, start: list[Key], steps: paths.Steps) -> list[Any]:
+    """A large list is decoded a batch at a time, so that `[.[].id]` never holds all its records."""
+    more = paths.leading_keys(steps)
+    keys, steps = start + more, steps[len(more) :]
+    if steps == (Step("length"),):
+        return [paths.length(found.level(keys))]
+    text = found.at(keys)
+    if steps and isinstance(first := steps[0], Step) and len(text) >= _LARGE_BYTES:
+        if first.kind == "collect":
+            return paths.follow(steps[1:], [_followed(found, keys, first.inner)])
+        if first.kind == "each" and steps[1:]:
+            items, results = paths.follow((first,), [found.level(keys)]), []
+            with document.collector_paused():
+                for at in range(0, len(items), _BATCH):
+                    batch = document.decode(msgspec.json.encode(items[at : at + _BATCH]))
+                    results += paths.follow(steps[1:], batch)
+            return results
+    return paths.follow(steps, [document.decode(text)])
 
 
 def _with_libjq(

@@ -33,3 +33,10 @@ def test_json_lines_are_queried_as_they_now_are(rote):
     Path("rows.jsonl").unlink()
     with pytest.raises(CallFailed, match="no file"):
         rote("call rows read")
+
+
+@pytest.mark.parametrize("file", ["a.json", "a.jsonl"])
+def test_what_pythons_json_writes_is_read_as_jq_reads_it(rote, file):
+    Path(file).write_text(json.dumps({"n": float("nan"), "cut": "\ud83d", "id": 2**70}))
+    rote(f"adapter new data {file}")
+    assert rote("call data query path=$..['n','cut','id']").json() == [None, "\ufffd", 2**70]

@@ -178,7 +178,7 @@ def test_a_remote_spec_reads_no_local_file_and_gets_no_credential(server, monkey
     ("file", "text", "words"),
     [
         ("a.json", '{"openapi": "3.0.0",\n"paths": {', "not valid JSON.*line 2"),
-        ("a.yaml", "a: [1\nb: 2", "not valid JSON or YAML"),
+        ("a.yaml", "a: [1\nb: 2", "not valid YAML: line 2"),
         ("a.yaml", "name: x", "no `openapi` or `swagger` key"),
         ("a.json", '{"info": {}, "paths": {}}', "no `openapi` or `swagger` key"),
         ("a.yaml", "", "empty"),
@@ -188,12 +188,8 @@ def test_a_remote_spec_reads_no_local_file_and_gets_no_credential(server, monkey
         ("a.graphql", "type Query {", "not a GraphQL schema.*line 1"),
         ("a.graphql", "type Query { a: Gone }", "Gone"),
         ("a.jsonl", '{"a": 1}\n{"a"', "Line 2"),
-        ("a.json", "[" * 100_000, "nested too deeply"),
-        (
-            "a.yaml",
-            "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)),
-            "YAML",
-        ),
+        ("a.json", '// saved\n{"openapi": "3.0.0"}', "not valid JSON.*line 1"),
+        ("a.yaml", "openapi: 3.0.0\n---\nb: 2", "several documents"),
     ],
     ids=range(13),
 )

@@ -137,6 +137,8 @@ def outcome(work, *arguments):
 
 def test_the_fast_route_agrees_with_libjq(monkeypatch):
     monkeypatch.setattr(document, "_INDEXED_BYTES", 20)
+    monkeypatch.setattr(query, "_LARGE_BYTES", 30)
+    monkeypatch.setattr(query, "_BATCH", 2)
     rng, workspace = random.Random(7), Workspace("test")
     values = [random_value(rng) for _ in range(15)]
     units = [

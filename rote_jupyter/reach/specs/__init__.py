@@ -69,11 +69,8 @@ class Source:
         return isinstance(self._parsed[0], dict) and key in self._parsed[0]
 
     def as_json(self) -> bytes:
-        return (
-            self.data
-            if self.data[:1] == b"{" and self.location.endswith(".json")
-            else msgspec.json.encode(self.document)
-        )
+        already = self.data[:1] == b"{" and self.location.endswith(".json")
+        return self.data if already else msgspec.json.encode(self.document)
 
 
 def _no_refs(ref: str) -> Any:

@@ -17,7 +17,7 @@ BUILT_IN = {
     "mutation": Operation(name="mutation", summary="Send a document of your own", effect="write"),
 }
 
-_SDL = re.compile(rb"^\s*(?:extend\s+)?(?:type\s+\w+[^\n:]*\s*\{|schema\s*[{@])", re.MULTILINE)
+_SDL = re.compile(rb"(?:^|\r)[ \t]*(?:extend\s+)?(?:type\s+\w+[^\n:]*\s*\{|schema\s*[{@])", re.MULTILINE)
 
 
 def recognises(source: Source) -> bool:

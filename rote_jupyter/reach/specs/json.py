@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -96,30 +95,31 @@ class _FileRequest(Request, kw_only=True):
         from ..sources import read_file
 
         try:
-            return Response(
-                body=msgspec.json.encode(self._results(_data(read_file(self.file), str(self.file))))
-            )
+            return Response(body=self._results(_data(read_file(self.file), str(self.file))))
         except RoteError as error:
             return Response(error=str(error))
+        except ValueError as error:  # a number that no float holds
+            return Response(error=f"{self.file} cannot be read: {error}.")
 
-    def _results(self, data: Any) -> Any:
+    def _results(self, data: bytes) -> bytes:
         expression = self.body.decode()
         if self.tool == "jq":
-            from ...record.query import on_value
+            from ...record.query import on_json
 
-            return on_value(expression, data)
+            return msgspec.json.encode(on_json(expression, data))
         if self.tool == "typescript":
             from ..deno import evaluate
 
-            return msgspec.Raw(evaluate(expression, msgspec.json.encode(data)))
+            return evaluate(expression, data)
         if self.tool == "read":
             return data
         from jsonpath import JSONPathError
 
+        from ...record.document import decode
+
         try:  # the library would parse a string, as the JSON text of the data
-            return _compiled(expression).findall(
-                msgspec.json.encode(data).decode() if isinstance(data, str) else data
-            )
+            found = _compiled(expression).findall(data.decode() if data[:1] == b'"' else decode(data))
+            return msgspec.json.encode(found)
         except (JSONPathError, RecursionError) as error:
             raise BadArgument(f"The JSONPath failed: {_reason(error)}") from None
 
@@ -139,19 +139,15 @@ def _reason(error: Exception) -> str:
     return str(error).partition("\n")[0]
 
 
-def _data(content: bytes, location: str) -> Any:
-    """JSON Lines are the list of their records, however many there are."""
-    from ..documents import text_of
+def _data(content: bytes, location: str) -> bytes:
+    """The file as JSON text. JSON Lines are the list of their records, however many there are."""
+    from ..documents import checked_json, text_of
 
     text = text_of(content, location)
     if not location.lower().endswith(_LINES):
-        return _decoded(text, location)
-    lines = enumerate(re.split(r"\r\n?|\n", text), 1)
-    return [_decoded(line, f"Line {number} of {location}") for number, line in lines if line.strip()]
-
-
-def _decoded(text: str, where: str) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError) as error:
-        raise SpecError(f"{where} is not valid JSON: {error}.") from None
+        return checked_json(text, location)
+    if text.lstrip().partition("\n")[0].strip() == "[":
+        raise SpecError(f"{location} holds one JSON list, not a record a line. Name it .json.")
+    lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+    records = [checked_json(line, f"Line {number} of {location}") for number, line in lines if line.strip()]
+    return b"[" + b",".join(records) + b"]"
