@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from ..errors import BadArgument
+from ..record.document import too_deep
 from ..record.reference import closing_brace
 from ..record.values import clip
 
@@ -57,7 +58,9 @@ def _as_arguments(value: Any) -> dict[str, Any]:
 def _json(text: str) -> Any:
     try:
         return msgspec.json.decode(_with_references_quoted(text))
-    except (msgspec.DecodeError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep("The JSON") from None
+    except msgspec.DecodeError as error:
         raise BadArgument(f"{clip(text.strip(), 60)} is not valid JSON: {error}") from None
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 
-from ..record.reference import closing_brace
+from ..record.reference import MOST_OPEN, closing_brace, too_many_open
 
 _QUOTED = {
     "'": re.compile(r"'(.*?)'(?=\s|$)", re.DOTALL),
@@ -63,6 +63,8 @@ def _closing_bracket(line: str, start: int) -> int | None:
         depth += (match[0] in "[{") - (match[0] in "]}")
         if depth == 0:
             return match.end()
+        if depth > MOST_OPEN:
+            raise too_many_open(line[start:])
     return None
 
 

@@ -6,6 +6,7 @@ seen by `capture`, and take longer than recording the call does.
 
 from __future__ import annotations
 
+import io
 import os
 import threading
 import time
@@ -55,6 +56,9 @@ def exchange(method: str, url: str, headers: Headers, body: bytes, timeout: floa
                 (name.decode("latin-1"), value.decode("utf-8", "replace")) for name, value in answer.headers
             ]
             known = {name.lower(): value for name, value in received}
+            size = known.get("content-length", "")
+            if method != "HEAD" and size.isdecimal() and int(size) > MAX_BODY:
+                raise _too_large()
             content = _read(answer.iter_stream(), known.get("content-encoding"), deadline)
         finally:
             answer.close()
@@ -83,15 +87,18 @@ def _wire_headers(method: str, netloc: str, headers: Headers, body: bytes) -> li
 def _read(stream: Iterable[bytes], encoding: str | None, deadline: float) -> bytes:
     if encoding and encoding.lower() in ("gzip", "x-gzip", "deflate"):
         stream = _inflated(stream)
-    chunks, size = [], 0
+    body = io.BytesIO()  # which, unlike a join, never holds the body twice
     for chunk in stream:
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > MAX_BODY:
-            raise LimitExceeded(f"the response is over the limit of {MAX_BODY:,} bytes; ask for less at once")
+        body.write(chunk)
+        if body.tell() > MAX_BODY:
+            raise _too_large()
         if time.monotonic() > deadline:
             raise httpcore.ReadTimeout
-    return b"".join(chunks)
+    return body.getvalue()
+
+
+def _too_large() -> LimitExceeded:
+    return LimitExceeded(f"the response is over the limit of {MAX_BODY:,} bytes; ask for less at once")
 
 
 def _inflated(stream: Iterable[bytes]) -> Iterator[bytes]:

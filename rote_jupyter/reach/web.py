@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ..errors import BadArgument
+from ..errors import BadArgument, LimitExceeded
 from ..record.entry import Headers
 from ..record.values import as_text
 from . import auth, paging, urls
@@ -24,6 +24,7 @@ BACKOFF = 0.2
 LONGEST_PAUSE = 60.0
 """Seconds of `Retry-After` that a call will sit out; beyond them it fails and says so."""
 MAX_REDIRECTS = 10
+MAX_REQUEST = 1 << 30
 
 _HARMLESS = frozenset({"accept", "accept-language", "accept-encoding", "user-agent", "range"})
 """The only headers that follow a link to another origin: any other could be a credential."""
@@ -38,6 +39,13 @@ class HttpRequest(Request, kw_only=True):
     graphql: bool = False
     view: str | None = None
     pager: paging.Pager = paging.Pager()
+
+    def __post_init__(self) -> None:
+        if len(self.body) > MAX_REQUEST:
+            raise LimitExceeded(
+                f"The request's body is over the limit of {MAX_REQUEST >> 20:,} MiB. Nothing was sent. "
+                "Send it in parts."
+            )
 
     def send(self, secrets: Secrets) -> Response:
         url, headers = self.url, self.headers

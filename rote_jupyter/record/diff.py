@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from . import query, schema
-from .document import too_deep
+from .document import collector_paused, too_deep
 from .schema import Shape, joined
 from .values import clip
 
@@ -73,6 +73,7 @@ class Difference(Struct):
         return "\n".join(lines)
 
 
+@collector_paused()
 def of_units(before: Unit, after: Unit, path: str | None = None) -> Difference:
     facts = ("status", before.status, after.status), ("type", before.entry.media_type, after.entry.media_type)
     response = [Change("changed", *fact) for fact in facts if fact[1] != fact[2]]

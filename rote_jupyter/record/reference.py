@@ -6,8 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ..errors import BadReference
+from ..errors import BadReference, LimitExceeded
 
+MOST_OPEN = 1000
+"""Without a limit, text full of unclosed brackets takes quadratic time."""
 _START = re.compile(r"\$\$|@@|\$([^\W\d]\w*)|@(\d+|[^\W\d][\w-]*)\{")
 _INSIDE = re.compile(r'"(?:[^"\\]|\\.)*"|[{}]', re.DOTALL)
 
@@ -40,7 +42,13 @@ def closing_brace(text: str, start: int) -> int | None:
         depth += {"{": 1, "}": -1}.get(match.group(), 0)
         if depth == 0:
             return match.end()
+        if depth > MOST_OPEN:
+            raise too_many_open(text[start:])
     return None
+
+
+def too_many_open(text: str) -> LimitExceeded:
+    return LimitExceeded(f"{text[:40]}… is nested over {MOST_OPEN:,} brackets deep, which is the limit.")
 
 
 def scan(text: str, *, escapes: bool = True) -> list[str | Reference]:
