@@ -15,6 +15,9 @@ EXPECTED = {
     "tour": ["rides-by-sky: succeeded", '"showers":'],
     "paged-chart": ["first page only", "image/png", "rides-by-weekday: succeeded"],
     "guarded-writes": ["repair · bikes repairs/create · 201", "ordered · bikes repairs/create", "confirmed"],
+    "knowledge-graph": ["← calls flow:local/busiest-rides", "[broken_link]", "[fingerprint_drift]"],
+    "sharing": ["It has not been used", "city-facts: succeeded"],
+    "archives-and-sql": ["Latency by tool"],
     "from-requests": ["rain-effect: succeeded", "-0."],
     "mcp-and-graphql": ["harbour-forecast: succeeded", '"station":'],
 }
