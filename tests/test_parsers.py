@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import jq
+import pytest
 
 from rote_jupyter.commands.arguments import parse_arguments
 from rote_jupyter.commands.grammar import parse
@@ -94,6 +95,12 @@ def test_frontmatter_reads_back_as_it_was_written():
                 assert len(ast.parse(source).body) == 2
 
 
+@pytest.mark.parametrize("found", [{"<<": {"n": 1}}, {"argv": [": a", "? b"]}])
+def test_what_longer_runs_found(found):
+    assert frontmatter.read(frontmatter.block(found, play=False), "f", play=False) == found
+
+
+@pytest.mark.filterwarnings("ignore:.*invalid escape sequence")
 def test_a_damaged_flow_file_fails_only_with_our_errors():
     flows = sorted((Path(file.__file__).parent.parent / "share" / "bootstrap").glob("*.[pt][ys]"))
     sources = {path: path.read_text() for path in flows}

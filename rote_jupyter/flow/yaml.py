@@ -15,6 +15,8 @@ MAX_ALIASED_BYTES = 256 << 20
 MAX_ALIASED_NODES = 1_000_000
 
 _FAR_INDENTED = re.compile(rf"[\r\n](?=[ \t?:-]{{{MAX_INDENT}}})(?:[?:-]?[ \t]){{{MAX_INDENT // 2}}}")
+_MERGE = re.compile(r"(?m)(?:^|[{,])[ \t-]*<<[ \t]*:")
+"""The parser does not say which keys were quoted, and a quoted `<<` is an ordinary key."""
 _CONTENT = re.compile(r"(?m)^(?!---|%)[ \t]*[^\s#]")
 _DOCUMENT = re.compile(r"(?m)^---(?:\s|$)")
 
@@ -31,7 +33,7 @@ def load(text: str, what: str, error: type[RoteError], *, last_key_wins: bool = 
             value, *others = [document for document in value if document is not None] or [None]
             if others:
                 raise ValueError("it holds several documents, and one is expected")
-        return _as_json(value, MAX_DEPTH)
+        return _as_json(value, MAX_DEPTH, "<<" in text and bool(_MERGE.search(text)))
     except RecursionError:
         raise _too_deep(what) from None
     except (ValueError, TypeError) as cause:
@@ -99,18 +101,18 @@ def _check_aliases(text: str, what: str) -> None:
         raise ValueError(cause) from None
 
 
-def _as_json(node: Any, room: int) -> Any:
+def _as_json(node: Any, room: int, merges: bool) -> Any:
     if type(node) not in (dict, list):
         return node
     if not room:
         raise RecursionError
     if type(node) is list:
-        return [_as_json(item, room - 1) if type(item) in (dict, list) else item for item in node]
+        return [_as_json(item, room - 1, merges) if type(item) in (dict, list) else item for item in node]
     result = {}
     for key, item in node.items():
-        inner = _as_json(item, room - 1) if type(item) in (dict, list) else item
+        inner = _as_json(item, room - 1, merges) if type(item) in (dict, list) else item
         result[key if type(key) is str else as_text(key)] = inner
-    if isinstance(result.get("<<"), dict | list):
+    if merges and isinstance(result.get("<<"), dict | list):
         merged = result.pop("<<")
         for other in merged if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):
@@ -146,7 +148,7 @@ def dump(value: Any) -> str:
                     item[0] not in " \n" and not item.endswith("\n\n") and all(x == x.rstrip() for x in lines)
                 )
                 return (LiteralScalarString if tidy else DoubleQuotedScalarString)(item)
-            if item and (item[0] in "+-.0123456789~" or item.lower() in _KEYWORDS):
+            if item and (item[0] in "+-.0123456789~:?" or item.lower() in _KEYWORDS):
                 return DoubleQuotedScalarString(item)
             return str(item)
         return item

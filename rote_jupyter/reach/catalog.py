@@ -93,13 +93,17 @@ class Catalog:
                 data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             position = data.find(b"\n") + 1
             self.header = msgspec.json.decode(data[: position - 2] + b"}", type=Header)
+            if self.header.format != FORMAT:
+                raise StorageError(
+                    f"{path} has format {self.header.format}; this rote-jupyter reads {FORMAT}. Upgrade it."
+                )
             starts = []
             for name, size in zip(SECTIONS, self.header.sizes, strict=True):
                 starts.append(position + len(name) + 5)
                 position = starts[-1] + size + 3
         except (OSError, ValueError):
             raise damaged(path) from None
-        if self.header.format != FORMAT or position != len(data):
+        if position != len(data):
             raise damaged(path)
         sizes = self.header.sizes
         self.tools = Section(data, starts[0], sizes[0], ToolRecord, path)

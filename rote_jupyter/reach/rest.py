@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from ..errors import BadArgument
+from ..errors import BadArgument, SpecError
 from . import effects, encoding, paging, urls
 from .binding import Bound, bind, signature
 from .tool import Parameter, Tool
@@ -59,6 +59,10 @@ def _path(tool: Tool, template: str, places: dict[str, list[tuple[Parameter, Any
     values = {found.name: (found, value) for found, value in places["path"]}
 
     def fill(match: re.Match[str]) -> str:
+        if match[1] not in values:
+            raise SpecError(
+                f"{tool.name} has {match[0]} in its path, but no such parameter. Correct the spec."
+            )
         found, value = values[match[1]]
         text = encoding.in_path(found, value)
         names_a_root = tool.effect != "destructive" and "path" in found.name.lower()

@@ -24,7 +24,8 @@ BACKOFF = 0.2
 LONGEST_PAUSE = 60.0
 """Seconds of `Retry-After` that a call will sit out; beyond them it fails and says so."""
 MAX_REDIRECTS = 10
-MAX_REQUEST = 1 << 30
+MAX_REQUEST = 512 << 20
+"""Bytes of a body. The call is recorded with its arguments, in base64, and an SQLite row holds 1 GB."""
 
 _HARMLESS = frozenset({"accept", "accept-language", "accept-encoding", "user-agent", "range"})
 """The only headers that follow a link to another origin: any other could be a credential."""
