@@ -46,7 +46,7 @@ def test_an_archive_is_queried_and_restored():
     rote.run("workspace rm old --yes")
     found = rote.run('sql "select distinct tool from commands order by tool"')
     assert list(found.tool) == ["cities/get", "rides/list"]
-    rote.run("archive restore old --as again")
+    assert rote.run("archive restore old --as again")["units"] == 2
     assert_holds_the_calls("again")
 
 

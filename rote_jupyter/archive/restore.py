@@ -26,7 +26,7 @@ def find(word: str, found: list[Copy]) -> Copy:
         raise NotFound(f"No archive holds a workspace named {word}.{hint} See `archive ls`.")
     newest = catalog.latest(named)
     if len(newest) > 1:
-        choices = ", ".join(f"{copy.id[:12]} ({copy.units} units)" for copy in list(newest.values())[:8])
+        choices = ", ".join(f"{copy.id[:12]} ({copy.units} responses)" for copy in list(newest.values())[:8])
         raise UsageError(f"{len(newest)} archived workspaces match {word}. Name one by its id: {choices}.")
     [copy] = newest.values()
     if not copy.has_bodies:

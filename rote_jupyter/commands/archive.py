@@ -88,11 +88,12 @@ def _archive_one(name: str, place: Store, held: list[Copy], *, bodies: bool, rem
         if remove:
             state += f"; not removed: {obstacle}" if obstacle else "; removed"
     size = place.size(outcome.copy.folder) if catalog.is_single(outcome.copy.folder) else None
-    return _row(outcome.copy) | {"bytes": size, "state": state, "removed": remove and not obstacle}
+    facts = {"units": outcome.snapshot.highest, "bytes": size, "state": state}
+    return _row(outcome.copy) | facts | {"removed": remove and not obstacle}
 
 
 def _row(copy: Copy) -> dict[str, Any]:
-    facts = {"workspace": copy.workspace, "id": copy.id, "units": copy.units, "bodies": copy.has_bodies}
+    facts = {"workspace": copy.workspace, "id": copy.id, "responses": copy.units, "bodies": copy.has_bodies}
     return facts | {"path": f"{copy.store.shown}/{copy.folder}"}
 
 
@@ -114,7 +115,7 @@ def archive_ls(session: Session, *, from_: list[str] | None = None) -> Listing:
         for copy in sorted(newest, key=lambda copy: -copy.archived_ms)
     ]
     return Listing(
-        rows, "No archives yet. `archive` makes one.", ["workspace", "id", "units", "bodies", "archived"]
+        rows, "No archives yet. `archive` makes one.", ["workspace", "id", "responses", "bodies", "archived"]
     )
 
 
@@ -136,8 +137,10 @@ def archive_restore(
 
     copy = catalog.retrying(attempt)
     restored = str(as_ or copy.workspace)
-    text = f"Restored {restored}, with {copy.units:,} units. `init {restored}` opens it."
-    return Note(text, _row(copy) | {"workspace": restored})
+    with closing(live.Workspace(restored, create=False)) as workspace:
+        units = len(workspace)
+    text = f"Restored {restored}, with {units:,} units. `init {restored}` opens it."
+    return Note(text, _row(copy) | {"workspace": restored, "units": units})
 
 
 @command("archive compact")

@@ -184,9 +184,7 @@ def load(id: str) -> Adapter:
         found = os.stat(file)
     except OSError:
         name, names = Path(file).parent.name, ids()
-        hint = (
-            suggest(name, names) or f" Make it with `adapter new {name} SPEC`, or try `adapter pull {name}`."
-        )
+        hint = suggest(name, names) or f" Make it with `adapter new {name} SPEC`, or see `adapter catalog`."
         raise NotFound(f"There is no adapter {name!r}.{hint}") from None
     version = found.st_ino, found.st_mtime_ns, found.st_size
     if known is None or known[1] != version:

@@ -56,12 +56,22 @@ def dump_table(table: pa.Table) -> bytes:
     return sink.getvalue()
 
 
-def load_table(data: bytes) -> pa.Table:
+def parquet_file(data: bytes) -> Any:
+    """Over a copy that Arrow owns: its threads abort the process if they release Python's bytes at exit."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    copy = pa.allocate_buffer(len(data))
+    if data:
+        memoryview(copy).cast("B")[:] = data
+    return pq.ParquetFile(pa.BufferReader(copy))
+
+
+def load_table(data: bytes) -> pa.Table:
+    import pyarrow as pa
+
     try:
-        return pq.ParquetFile(pa.BufferReader(data)).read()
+        return parquet_file(data).read()
     except (pa.ArrowException, OSError) as error:
         raise StorageError(f"The body is not readable Parquet: {error}") from None
 
