@@ -11,6 +11,7 @@ import os
 import re
 import string
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from stringzilla import find
 from .. import home
 from ..record.entry import Headers, Span
 from ..record.reference import references
+from . import names
 from .encodings import encodings
 from .names import HINTS, is_credential_field, is_credential_name, is_secret_variable
 
@@ -30,6 +32,10 @@ MIN_LENGTH = 8
 """A shorter secret is redacted where it is named, but not searched for: it would match ordinary text."""
 MAX_PASSING = 512
 """How many forms of secrets met in data are searched for, newest first. Credentials always are."""
+ENVIRONMENT_SECONDS = 1.0
+"""How long a reading of the environment is trusted, unless a variable is added."""
+_COOKIE = -1
+"""A cookie that does not look like a credential is hidden where it stands, and is not searched for."""
 _LEARNED, _SENT, _CREDENTIAL = range(3)
 """Where a secret was met: in a response, in a request's data, or as a header, a variable or an adapter's token."""
 
@@ -39,7 +45,7 @@ _AFTER_NAME = re.compile(
 )
 _NAME_BYTES = (string.ascii_letters + string.digits + "_-").encode()
 _ANY_HINT = re.compile(b"|".join(HINTS))
-_MAY_HIDE = re.compile(b"|".join([*HINTS, b'"url"', b'"headers"']))
+_MAY_HIDE = re.compile(b"|".join([*HINTS, b'"url"', b'"headers"', b'"argv"']))
 _IN_URL = re.compile(r"[?&#;]([\w.-]+)=([^&#\s>]+)|://[^/:@\s]*:([^/@\s]+)@")
 _SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|digest|apikey|api-key)\s+")
 
@@ -74,6 +80,8 @@ class Redactor:
         self._key = b""
         self._short = False
         """Some secret of the user's is too short to search for, so is found only as a whole value."""
+        self._environment: list[tuple[bytes, str, str]] = []
+        self._environment_read = (0, 0.0)
 
     def protect(self, value: str, name: str, *, origin: str | None = None, learned: bool = False) -> str:
         """Redact `value` from now on, and give its handle. `learned` marks one that a response held."""
@@ -88,7 +96,7 @@ class Redactor:
         return self.secrets.get(self._by_digest.get(digest, ""))
 
     def _handle(self, value: str, name: str, rank: int) -> str:
-        if self._ranks.get(value, -1) >= rank:
+        if self._ranks.get(value, _COOKIE - 1) >= rank:
             return self._handles[value]
         return value if "~redacted." in value else self._add(str(value), name, rank)
 
@@ -96,17 +104,17 @@ class Redactor:
         with self._lock:
             self._key = self._key or home.key("redaction")
             digest = hashlib.blake2b(value.encode(errors="replace"), key=self._key, digest_size=6).hexdigest()
-            label = re.sub(r"\W", "_", name, flags=re.ASCII)[:60] or "secret"
+            label = label_of(name)
             handle = self._by_digest[digest] = self._handles.setdefault(value, f"~redacted.{label}.{digest}~")
-            self.secrets.setdefault(handle, Secret(value, label, own=rank != _LEARNED))
-            if _is_searchable(value, rank == _LEARNED):
+            self.secrets.setdefault(handle, Secret(value, label, own=rank > _LEARNED))
+            if rank != _COOKIE and _is_searchable(value, rank == _LEARNED):
                 forms = self._lasting if rank == _CREDENTIAL else self._passing
                 forms.update(dict.fromkeys(encodings(value, thorough=rank != _LEARNED), handle.encode()))
                 while len(self._passing) > MAX_PASSING:
                     del self._passing[next(iter(self._passing))]
                 self._needles = ()
             else:
-                self._short |= rank != _LEARNED
+                self._short |= rank > _LEARNED
             self._ranks[value] = rank  # last: another thread that sees it must find the needles too
             return handle
 
@@ -132,7 +140,7 @@ class Redactor:
         """`data` without known secrets or the values of credential fields; every other byte is kept."""
         pieces, position = [], 0
         for start, end, name, value in sorted(set(_named_values(data))):
-            if start >= position:
+            if start >= position and not (learned and names.is_about_secret(name, value)):
                 handle = self._handle(_SCHEME.sub("", value, 1), name, _LEARNED if learned else _SENT)
                 scheme = _SCHEME.match(value)
                 pieces += [data[position:start], ((scheme[0] if scheme else "") + handle).encode()]
@@ -172,23 +180,38 @@ class Redactor:
 
     def _cookies(self, header: str, *, first_only: bool) -> str:
         def hide(match: re.Match[str]) -> str:
-            return f"{match[1]}={self.protect(match[2], match[1], learned=True)}"
+            rank = _LEARNED if names.is_credential_cookie(match[1], match[2]) else _COOKIE
+            return f"{match[1]}={self._handle(match[2], match[1], rank)}"
 
         return re.sub(r"([^=;\s]+)=([^;]+)", hide, header, count=first_only)
 
     def data(self, value: Any, *, template: bool = False) -> Any:
         """Plain data without its secrets. In a `template`, references are left as they are."""
         encoded = _encode(value)
+        self._notice_environment(encoded)
         if self._short or _MAY_HIDE.search(encoded):
             return self._known_in(self._named(value, "", template), Any)
         cleaned = self.known(encoded)
         return value if cleaned is encoded else msgspec.json.decode(cleaned)
 
+    def _notice_environment(self, encoded: bytes) -> None:
+        """`key=$MAPS_API_KEY` arrives as plain text. Only the secrets that were so used are searched for in bodies."""
+        size, until = self._environment_read
+        if size != len(os.environ) or time.monotonic() > until:
+            self._environment = [(_encode(one[0])[1:-1], *one) for one in names.environment_secrets()]
+            self._environment_read = len(os.environ), time.monotonic() + ENVIRONMENT_SECONDS
+        for needle, value, name in self._environment:
+            if needle in encoded:
+                self.protect(value, name)
+
     def variable(self, name: str, value: Any) -> Any:
         """The value of a variable or parameter, whose name may say that it is a secret."""
         if isinstance(value, str) and is_secret_variable(name, value):
             return self.protect(value, name)
-        return self.data(value)
+        hidden = self.data(value)
+        if isinstance(value, str) and hidden != value and "~redacted." not in value:
+            return HANDLE.sub(rf"~redacted.{label_of(name)}.\2~", hidden)  # it marks the user's own choice
+        return hidden
 
     def _named(self, value: Any, name: str, template: bool) -> Any:
         if isinstance(value, str):
@@ -198,7 +221,7 @@ class Redactor:
                 return self._handle(value, name, _SENT)
             if name == "url":
                 return self.url(value)
-            return self._handles[value] if self._ranks.get(value) else value
+            return self._handles[value] if self._ranks.get(value, _LEARNED) > _LEARNED else value
         if isinstance(value, dict):
             if name == "headers":
                 fixed = [
@@ -209,6 +232,10 @@ class Redactor:
                 return value | dict(self.headers(fixed))
             return {key: self._named(item, key, template) for key, item in value.items()}
         if isinstance(value, list):
+            if name == "argv":
+                words = ["" if template and references(word) else str(word) for word in value]
+                for secret, label in names.command_secrets(words):
+                    self.protect(secret, label)
             return [self._named(item, "", template) for item in value]
         return value
 
@@ -218,6 +245,10 @@ class Redactor:
         encoded = _encode(value)
         cleaned = self.known(encoded)
         return value if cleaned is encoded else msgspec.json.decode(cleaned, type=kind)
+
+
+def label_of(name: str) -> str:
+    return re.sub(r"\W", "_", name, flags=re.ASCII)[:60] or "secret"
 
 
 def spans(data: bytes) -> list[Span]:

@@ -14,8 +14,8 @@ from ..errors import CredentialError, RoteError
 from ..record.entry import Entry
 from ..record.reference import Filled, map_text
 from . import prompt
-from .names import is_credential_name, is_secret_environment
-from .redaction import HANDLE, Secret, redactor
+from .names import environment_secrets, is_credential_name
+from .redaction import HANDLE, Secret, label_of, redactor
 from .vault import Item, vault
 
 LOCAL = "this machine"
@@ -89,17 +89,8 @@ def vault_values() -> list[tuple[str, str]]:
 
 def protect_environment(names: Iterable[str]) -> None:
     """Before code that can print its environment runs. `names` are secret, whatever they look like."""
-    hide, named = redactor(), set(names)
-    for name in list(os.environ):
-        if name in named or is_secret_environment(name):
-            value = os.environ.get(name, "").strip()
-            if value and (name in named or _could_be_secret(value)):
-                hide.protect(value, name)
-
-
-def _could_be_secret(value: str) -> bool:
-    """`POSTGRES_PASSWORD=postgres` must not take that word out of every result."""
-    return len(value) >= 8 and not (value.isalpha() and len(value) < 16) and not os.path.exists(value)
+    for value, name in environment_secrets(set(names)):
+        redactor().protect(value, name)
 
 
 class Credentials:
@@ -145,13 +136,16 @@ def keep(text: str) -> None:
 
 
 def secret_for(handle: str) -> Secret | None:
-    """From memory, or else from the vault."""
+    """From memory, or else from the vault, or else from the environment."""
     hide, digest = redactor(), _digest(handle)
     if (secret := hide.find(digest)) is None:
         from . import held
 
         if (secret := held.find(digest)) is not None:
             hide.kept.add(hide.protect(secret.value, secret.name, learned=not secret.own))
+        else:
+            protect_environment(())
+            secret = hide.find(digest)
     return secret
 
 
@@ -199,8 +193,12 @@ def check_destination(revealed: dict[str, Secret | None], entry: Entry, url: str
 
 
 def _is_set_by_user(handle: str, entry: Entry) -> bool:
-    """`set token=…` is stored as a handle too. Under any other name, it may be an echo that the user overlooked."""
-    return any(is_credential_name(name) and value == handle for name, value in entry.variables.items())
+    """`set token=…` is stored as a handle too. One that came as a handle, under another name, may be an echo."""
+    return any(
+        (is_credential_name(name) and value == handle)
+        or (handle.startswith(f"~redacted.{label_of(name)}.") and handle in str(value))
+        for name, value in entry.variables.items()
+    )
 
 
 def _check_bound(handle: str, url: str) -> None:
