@@ -101,6 +101,7 @@ def _jobs(
     for job in jobs:
         executor.judge(job)
         job.key = f":{job.entry.digest}:1" if job.passes else key_for(job, attempt)
+    executor.tell_repeats(jobs, context)
     if jobs:
         secrets.unlock_for(one.token_env for one in getattr(jobs[0].request, "credentials", ()))
     return jobs

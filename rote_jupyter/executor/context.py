@@ -13,6 +13,7 @@ from msgspec import Struct
 from ..errors import OutcomeUnknown, RoteError
 from ..govern.intents import step_of
 from ..govern.permit import Permit
+from ..govern.repeats import Place
 from ..record.entry import Call, Effect, Entry, Use
 from ..record.progress import Reporter
 from ..record.scope import Resolver, Scope
@@ -100,3 +101,9 @@ class Context(Struct, kw_only=True):
     progress: Reporter | None = None
     made: Callable[[Unit], None] | None = None
     """Told of each captured call, whose caller gets a response rather than a unit."""
+
+    def place(self) -> Place | None:
+        """Where a person asks for a write. None in a flow, and for a write that is never held."""
+        if self.audit_only or (self.attempt and self.attempt.step):
+            return None
+        return Place.now(self.cell, self.statement)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from contextvars import ContextVar
 
-from ..errors import CallFailed, GuardError, RoteError
+from ..errors import CallFailed, GuardError, RoteError, StorageError
 from ..govern import secrets
 from ..govern.guard import Guard
 from ..govern.intents import Sent
@@ -23,6 +24,8 @@ from .job import Job, begin, plan, without_secrets
 
 SENDING = ContextVar("rote_sending", default=False)
 """True while a request is under way, so that the HTTP it causes is not captured as a call of its own."""
+_GATEWAY_FAILURES = frozenset({502, 504, 520, 524})
+"""The request may have reached the server behind the gateway, and been carried out. 520 and 524 are Cloudflare's."""
 
 
 class Executor:
@@ -86,6 +89,7 @@ class Executor:
             self.judge(job)
             counted = attempt and not job.passes and (entry.writes or attempt.step)
             job.key = key_for(job, attempt) if attempt and counted else f":{entry.digest}:1"
+            self.tell_repeats([job], context)
         if context.recording and (found := context.recording.take(entry)) is not None:
             return self._replay(job, found, context) if context.recording.strict else found
         run = context.statement[0] if context.statement else None
@@ -97,6 +101,15 @@ class Executor:
         if not entry.writes or context.audit_only or context.again:
             return None
         return self._sent_before(job, context)
+
+    def tell_repeats(self, jobs: Sequence[Job], context: Context) -> None:
+        """Give a new key to each write that was sent before, was then undone, and is meant again."""
+        writes = [job for job in jobs if job.entry.writes and job.entry.url.startswith("http")]
+        if writes and (place := context.place()):
+            keys = {job.key for job in writes}
+            with self.workspace.db.transaction():
+                for job in writes:
+                    job.key = self.guard.repeats.key(job.key, place, keys)
 
     def _sent_before(self, job: Job, context: Context) -> Unit | None:
         sent = self.guard.intents.get(job.key)
@@ -149,15 +162,22 @@ class Executor:
         self._note_next_page(job, response)
         if not job.entry.writes or context.audit_only:
             return self.record(job.entry, response, context)
-        unknown = response.unknown or response.status == 504
+        unknown = response.unknown or response.status in _GATEWAY_FAILURES
         if unknown:
             said, advice = (response.error or "No answer").rstrip("."), self.guard.intents.advice(job.key)
             response.error = f"{said}. Whether it took effect is unknown. {advice}"
         job.entry.extra = {"write": job.key} | ({"unknown": True} if unknown else {})
-        with self.workspace.db.transaction():
-            unit = self.record(job.entry, response, context)
-            sent = Sent("sending" if unknown else "done" if unit.ok else "failed", unit.id)
-            self.guard.settle(job.key, sent, keep_approval=in_batch)
+        try:
+            with self.workspace.db.transaction():
+                unit = self.record(job.entry, response, context)
+                sent = Sent("sending" if unknown else "done" if unit.ok else "failed", unit.id)
+                self.guard.settle(job.key, sent, keep_approval=in_batch)
+                if sent.state != "failed" and (place := context.place()):
+                    self.guard.repeats.note(job.key, unit, place)
+        except StorageError as error:
+            answer = f"HTTP {response.status}" if response.status else "its outcome"
+            error.args = (f"{job.entry.label} was sent, but {answer} could not be recorded. {error}",)
+            raise
         return unit
 
     def compute(self, call: Call, resolver: Resolver, context: Context) -> Unit:

@@ -19,6 +19,7 @@ from .approvals import Grants, Nonces
 from .intents import Intents, Sent, short, step_of
 from .permit import Permit
 from .policy import Mode, Rules, Subject, folder_of
+from .repeats import Repeats
 
 PREVIEWED = 20
 
@@ -27,6 +28,7 @@ class Guard:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.db = workspace, workspace.db
         self.nonces, self.grants, self.intents = Nonces(workspace), Grants(workspace), Intents(workspace)
+        self.repeats = Repeats(workspace, self.intents)
         self._rules: dict[Path | str, Rules] = {}
 
     def rules(self, adapter: Path | None, target: str) -> Rules:
