@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..api.session import Session
-from ..errors import NotFound, RoteError, UsageError
+from ..errors import RoteError, UsageError
 from .grammar import command
 from .results import Listing, Note
 from .workspace import local_time
@@ -131,9 +131,9 @@ def list_pending(session: Session) -> Listing:
 
 @command("flow pending discard")
 def discard_pending(session: Session, workspace_name: str | None = None) -> Note:
-    """Drop a workspace's pending note. Its units are kept."""
+    """Drop a workspace's pending note, as crystallizing it does. Its units are kept."""
     owner = session.other(workspace_name) if workspace_name else session
     if not owner.workspace.fact("pending"):
-        raise NotFound(f"Workspace {owner.name} has no pending note.")
+        return Note(f"Nothing is pending in workspace {owner.name}.", {"workspace": owner.name})
     owner.workspace.set_fact("pending", None)
     return Note(f"Discarded the note in workspace {owner.name}.", {"workspace": owner.name})

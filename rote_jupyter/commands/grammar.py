@@ -7,7 +7,7 @@ A command is a function in any module of this package. Its signature is its gram
 
 Positional parameters take words in order, and `*rest` takes what is left. Keyword-only ones are options:
 a `bool` is a flag, a `list[str]` repeats, `int` and `float` are converted. `cell` receives a `%%rote` body.
-A module is found fastest when its name starts with the command's first word.
+A module is found fastest when its name starts with the command's first word, or is its second.
 
 A command that reaches outside returns a `Call` and does nothing else. It is declared with `@reach`, which
 adds `--as`, `--each`, `--nonce` and `--again`, and lets a saved notebook be crystallized from its text.
@@ -28,6 +28,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 COMMON_OPTIONS = {"json": "bool", "yes": "bool", "workspace": "str", "help": "bool"}
 """A command that declares one of these itself receives it."""
 REACH_OPTIONS = {"as": "str", "each": "str", "nonce": "str", "again": "bool"}
+_VALUES = {
+    "NAME": "as save record model token-env client-secret-env",
+    "REF": "each base",
+    "TOKEN": "nonce",
+    "SECONDS": "timeout",
+    "URL": "base-url token-url authorize-url device-url issuer origin executor",
+    "N": "limit times nth part budget max-concurrency",
+    "FOLDER": "repo",
+    "SOURCE": "from",
+    "DESTINATION": "to",
+    "NAME=VALUE": "param server-var",
+    "RUN": "resume",
+}
+"""What a usage line calls an option's value, where the option's own name would say nothing."""
 _VARARGS, _VARKEYWORDS = 0x04, 0x08
 
 
@@ -96,7 +110,8 @@ class Command(NamedTuple):
             words.append(f"[{self.rest.upper()} …]")
         short = {long: f"-{letter}|" for letter, long in self.short.items()}
         for name, kind in self.options.items():
-            value = "" if kind == "bool" else " " + name.upper().replace("-", "_")
+            called = next((value for value, names in _VALUES.items() if name in names.split()), name)
+            value = "" if kind == "bool" else " " + called.upper().replace("-", "_")
             words.append(f"[{short.get(name, '')}--{name}{value}]")
         return " ".join(words)
 
@@ -151,6 +166,10 @@ def all_commands() -> list[Command]:
     return sorted({found.name: found for found in _commands.values()}.values(), key=lambda found: found.name)
 
 
+def starting_with(words: Sequence[str]) -> list[Command]:
+    return [found for found in all_commands() if found.name.split()[: len(words)] == list(words)]
+
+
 def parse(words: Sequence[str]) -> Invocation:
     """`words` are a shell's arguments, or a magic line as `words.split` cuts it."""
     words = list(words)
@@ -173,14 +192,19 @@ def parse(words: Sequence[str]) -> Invocation:
 
 def find(words: list[str]) -> tuple[Command, list[str]]:
     """The command with the longest name that `words` start with, and the words after it."""
-    for prefix in (words[0].lower(), ""):
-        _load(prefix)
+    for prefixes in ((words[0].lower(), *(f"{word}.py" for word in words[1:2])), ""):
+        _load(prefixes)
         for length in range(min(len(words), 3), 0, -1):
             if found := _commands.get(" ".join(words[:length])):
                 return found, words[length:]
-    group = sorted({c.name for name, c in _commands.items() if name.startswith(words[0] + " ")})
-    typed = " ".join(words[: 2 if group else 1])
-    hint = suggest(typed, _commands) if len(words) > 1 or not group else ""
+    for length in (2, 1):
+        named = words[:length]
+        if group := [found.name for found in starting_with(named)]:
+            break
+    if group and set(words[length:]) <= {"-h", "--help", "--json"}:
+        return _commands["help"], named
+    typed = " ".join(words[: length + 1 if group else 1])
+    hint = suggest(typed, _commands)
     hint = hint or (f" Use one of: {', '.join(group)}." if group else " `rote help` lists them.")
     raise UsageError(f"There is no command `{typed}`.{hint}")
 
@@ -215,6 +239,8 @@ def _options(found: Command, words: list[str]) -> tuple[list[str], dict[str, Any
         name, equals, value = word[2:].partition("=")
         if word[:1] == "-" and word[1:] in found.short:
             name, equals = found.short[word[1:]], ""
+        elif word == "-h" and not positional:
+            name = "help"
         elif not (word.startswith("--") and name[:1].isalpha()):
             positional.append(word)
             continue
@@ -254,7 +280,7 @@ def _spelled(parameter: str) -> str:
     return parameter.rstrip("_").replace("_", "-")
 
 
-def _load(prefix: str) -> None:
+def _load(prefixes: str | tuple[str, ...]) -> None:
     for file in sorted(os.listdir(os.path.dirname(__file__))):
-        if file.startswith(prefix) and file.endswith(".py") and not file.startswith("_"):
+        if file.startswith(prefixes) and file.endswith(".py") and not file.startswith("_"):
             import_module(f"{__package__}.{file[:-3]}")

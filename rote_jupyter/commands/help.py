@@ -8,21 +8,66 @@ import sys
 from .. import __version__, home
 from ..api.session import Session
 from ..errors import DriftError, FlowError, RoteError
-from .grammar import all_commands, command, find
+from .grammar import all_commands, command, find, starting_with
 from .results import Listing, Note
+
+AREAS = {
+    "Start": "demo how help grammar guidance doctor version",
+    "Adapters": "adapter probe",
+    "Call": "call GET POST PUT PATCH DELETE HEAD proc browse step cell capture replay",
+    "Read": "query schema diff sql",
+    "Workspace": "init ls show ps dag set unset params tag model workspace",
+    "Flows": "crystallize flow deno",
+    "Govern": "guard vault approve",
+    "Share": "registry archive stats",
+    "Graph": "graph ask serve mcp",
+}
+"""The first words of commands, in the order of the overview. Any other is listed last."""
 
 
 @command("help")
 def show_help(session: Session, *words: str) -> Note | Listing:
     """List the commands, or explain one."""
-    if words and any(found.name.split()[: len(words)] == list(words) for found in all_commands()):
-        group = [found for found in all_commands() if found.name.split()[: len(words)] == list(words)]
-    else:
-        group = [find(list(words))[0]] if words else all_commands()
+    if not words:
+        return overview()
+    words = ("flow", *words[1:]) if words[0] == "play" else words
+    group = starting_with(words) or [find(list(words))[0]]
     if len(group) == 1:
         return Note(group[0].help, {"usage": group[0].usage})
-    footer = "`help COMMAND` explains one. Each takes --json, --yes and --workspace NAME."
-    return Listing([{"command": found.name, "does": found.summary} for found in group], footer=footer)
+    rows = [{"command": found.name, "does": found.summary} for found in group]
+    if group[0].name == " ".join(words):  # such as `archive`, which also opens `archive ls`
+        return Note(f"{group[0].help}\n\n{Listing(rows[1:])}", {"usage": group[0].usage, "commands": rows})
+    return Listing(rows, footer="`help COMMAND` explains one.")
+
+
+def overview() -> Note:
+    from textwrap import fill
+
+    known = all_commands()
+    seconds: dict[str, dict[str, None]] = {}
+    for first, *rest in (found.name.split() for found in known):
+        seconds.setdefault(first, {}).update(dict.fromkeys(rest[:1]))
+    areas = {area: words.split() for area, words in AREAS.items()}
+    areas["Other"] = [first for first in seconds if not any(first in words for words in areas.values())]
+    whole = {found.name for found in known}
+
+    def spelled(first: str) -> str:
+        choices = "|".join(seconds[first])
+        return first if not choices else f"{first}\xa0" + (f"[{choices}]" if first in whole else choices)
+
+    lines = [
+        fill(", ".join(map(spelled, words)), 100, initial_indent=f"{area:<11}", subsequent_indent=" " * 11)
+        for area, words in areas.items()
+        if words
+    ]
+    text = "\n".join(
+        [
+            "Explore an API, and leave with a program. `how` shows the way, and `demo` opens a tour.\n",
+            *(line.replace("\xa0", " ") for line in lines),
+            "\n`@N JQ` reads a unit. `help COMMAND` explains a command; each takes --json, --yes and --workspace NAME.",
+        ]
+    )
+    return Note(text, {"commands": [{"command": found.name, "does": found.summary} for found in known]})
 
 
 @command("version")

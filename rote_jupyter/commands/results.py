@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import Struct
 
+from ..errors import RoteError
 from ..record.unit import Unit
 from ..record.values import as_text, clip, plain, pretty
 
@@ -112,15 +113,42 @@ def to_text(value: Any) -> str:
 
 def preview(unit: Unit, limit: int = 1500) -> str:
     """The start of a body, at a cost that does not grow with its size."""
-    source = unit.source
+    text = _readable(unit, 4 * limit)
+    if len(text) <= limit:
+        return text
+    is_data = "json" in unit.entry.media_type or "parquet" in unit.entry.media_type
+    rest = f" `{unit.address} .` prints it all, and `schema {unit.address}` its shape."
+    return f"{clip(text, limit)}\nThat is its start.{rest if is_data and unit.id > 0 else ''}"
+
+
+def _readable(unit: Unit, size: int) -> str:
+    entry, source = unit.entry, unit.source
+    if entry.size <= SHOWN_BYTES and "parquet" in entry.media_type:
+        from ..record.frames import load_frame
+
+        with suppress(RoteError):
+            return to_text(load_frame(unit.content))
+    if text := printed(unit, size):
+        return text
     if not isinstance(source, bytes):
         with source.open("rb") as file:
-            source = file.read(4 * limit)
-    if b"\0" in source or "parquet" in unit.entry.media_type:
-        return f"({unit.entry.media_type})"
+            source = file.read(size)
+    if b"\0" in source or "parquet" in entry.media_type:
+        return f"({entry.media_type})"
     with suppress(msgspec.DecodeError, RecursionError):
         source = msgspec.json.format(source, indent=2)
-    return clip(source.decode(errors="replace"), limit)
+    return source.decode(errors="replace")
+
+
+def printed(unit: Unit, limit: int) -> str:
+    """The start of each of a process's streams; nothing for any other unit."""
+    with suppress(RoteError):
+        if unit.entry.origin == "process":
+            from ..record import query
+
+            texts = [query.run(f".{stream}.text", unit)[0] for stream in ("stdout", "stderr")]
+            return "".join(text[:limit] for text in texts if isinstance(text, str))
+    return ""
 
 
 def to_json(value: Any) -> Any:

@@ -82,7 +82,7 @@ def status(session: Session) -> Note:
     lines = [
         f"Workspace {workspace.name}: {len(units):,} units, {size:,} bytes"
         + "".join(f", {count} {state}" for state, count in counts.items() if count),
-        f"Reading by reference has saved about {saved:,} tokens.",
+        *([f"Reading by reference has saved about {saved:,} tokens."] if saved else []),
         *([f"Writes whose outcome is unknown: {unknown}."] if unknown else []),
         *([f"Model: {session.model}"] if session.model else []),
         *([f"Replaying {session.recording.strict}."] if session.recording else []),

@@ -78,7 +78,7 @@ def test_a_bare_reference_in_json_is_a_reference():
     ("line", "message"),
     [
         ("crystalize x", "Did you mean crystallize?"),
-        ("workspace", "workspace ls"),
+        ("workspace lst", "workspace ls"),
         ("crystallize", "needs NAME"),
         ("crystallize x --targt y", "Did you mean --target?"),
         ("crystallize x --target", "needs a value"),

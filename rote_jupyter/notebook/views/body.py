@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from ... import home
+from ...commands.results import printed
 from ...errors import RoteError
 from ...record import query
 from ...record.document import JSON_LINES, PARQUET, Level
@@ -99,11 +99,7 @@ def image_block(unit: Unit) -> dict[str, str] | None:
 
 def output_of(unit: Unit) -> str:
     """What a process printed."""
-    with suppress(RoteError):
-        if unit.entry.origin == "process":
-            texts = [query.run(f".{stream}.text", unit)[0] for stream in ("stdout", "stderr")]
-            return "".join(text[:START_BYTES] for text in texts if isinstance(text, str))
-    return ""
+    return printed(unit, START_BYTES)
 
 
 def _data_url(media_type: str, data: bytes) -> str:
@@ -131,8 +127,10 @@ def _start_of_json(unit: Unit) -> Level:
 def _first_rows(unit: Unit) -> Body:
     from pyarrow.parquet import ParquetFile
 
+    from ...record.frames import parquet_file
+
     source = unit.source
-    with ParquetFile(BytesIO(source) if isinstance(source, bytes) else source) as file:
+    with parquet_file(source) if isinstance(source, bytes) else ParquetFile(source) as file:
         if file.metadata.num_rows * file.metadata.num_columns <= 20_000:
             return Body("json", query.children(unit, []))
         rows = next(file.iter_batches(20)).to_pandas()
