@@ -13,8 +13,8 @@ Generated from the commands' own help by `./dev docs`. In a notebook write `%rot
 `rote COMMAND`. `rote help COMMAND` prints the same text.
 
 Every command takes `--json` (one JSON document on stdout), `--yes` (answers an ordinary prompt, never a write's
-nonce) and `--workspace NAME`. `@N JQ` is short for `query`, `play` means `flow`, and `ID_call` and `ID_probe` mean
-`call ID` and `probe ID`.
+nonce) and `--workspace NAME`. In a notebook, `--json` turns a listing or a report into plain lists and dicts.
+`@N JQ` is short for `query`, `play` means `flow`, and `ID_call` and `ID_probe` mean `call ID` and `probe ID`.
 
 A command that makes a call also takes `--as NAME` (name the unit), `--each REF` (a batch), `--nonce TOKEN`
 (confirm a write) and `--again` (send a write anew).

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rote_jupyter.commands.grammar import all_commands
+from rote_jupyter.commands.grammar import all_commands, parse
 from rote_jupyter.commands.results import to_json
 from tests.support import need
 
@@ -120,3 +120,12 @@ def test_a_terminal_shows_what_a_unit_holds(cli, server):
     assert cli("proc", "run", "echo", "hello").stdout.splitlines()[1:] == ["hello"]
     cli("sql", "select max(value) as most from @1")
     assert cli("show", "@3").stdout.split()[-2:] == ["most", "999"]
+
+
+def test_an_option_with_no_value_leaves_a_short_option_alone():
+    assert parse("crystallize x --drop -o out.py".split()).options["output"] == "out.py"
+
+
+def test_json_in_a_notebook_is_plain_data(nb):
+    assert nb.run("%rote init kept", "%rote workspace ls --json")[0]["name"] == "kept"
+    assert type(nb.run("%rote ps --json")) is dict

@@ -17,7 +17,7 @@ from ..record.reference import map_text
 from ..record.scope import Resolver
 from ..record.values import as_text
 from .grammar import Invocation, parse
-from .results import Note
+from .results import Note, to_json
 
 
 @explained()
@@ -34,7 +34,9 @@ def run(session: Session, words: Sequence[str], cell: str | None = None) -> Any:
     try:
         if not command.reaches:
             invocation = _filled_in(session, invocation)
-            return command.function(session, *invocation.words, **invocation.keywords(cell))
+            value = command.function(session, *invocation.words, **invocation.keywords(cell))
+            in_python = session.interactive or session.assigned
+            return to_json(value) if options.get("json") and in_python and command.inert else value
         call, nonce = call_of(invocation, cell)
         if command.aside and "as" not in options and (value := command.aside(session, call)) is not None:
             return value

@@ -256,7 +256,8 @@ def _options(found: Command, words: list[str]) -> tuple[list[str], dict[str, Any
             options[name] = True
             continue
         text = value if equals else next(stream, None)
-        if name in found.bare and not equals and (text is None or text.startswith("--")):
+        is_option = text is None or text.startswith("--") or (text[:1] == "-" and text[1:] in found.short)
+        if name in found.bare and not equals and is_option:
             stream = chain([text] if text else [], stream)
             text = found.bare[name]
         if text is None:
