@@ -250,5 +250,5 @@ def _as_json(part: Unit) -> bytes:
         return b"null"
     try:
         return bytes(msgspec.json.decode(part.content, type=msgspec.Raw))
-    except ValueError:
+    except (ValueError, RecursionError):
         return msgspec.json.encode(part.json() if query.is_json(part) else part.text)

@@ -11,6 +11,7 @@ from ..govern import secrets
 from ..govern.guard import Guard
 from ..govern.intents import Sent
 from ..govern.redaction import redactor, spans
+from ..govern.relogin import has_lost_secret, may_repeat
 from ..reach.base import Response
 from ..record.entry import Call, Entry
 from ..record.scope import Resolver
@@ -118,8 +119,12 @@ class Executor:
             job.entry.guard = "arrived"
             return already_sent(self.close(job, Response(body=b"null", status=200), context))
         if sent and sent.state == "done" and sent.unit:
+            unit = self.workspace[sent.unit]
+            if unit.entry.redacted and context.place() and may_repeat(unit.entry) and has_lost_secret(unit):
+                self.guard.reopen(job.key)
+                return None
             job.request.recalled()
-            return already_sent(self.workspace[sent.unit])
+            return already_sent(unit)
         if sent and sent.state == "sending" and not context.retry_unknown:
             raise self.guard.intents.refusal(job.subject)
         if sent is None and context.attempt and not context.retry_unknown:

@@ -38,7 +38,8 @@ class Card(Struct, kw_only=True):
     secrets: list[str] = []
 
     def __repr__(self) -> str:
-        lines = [f"The {self.kind} {self.name} comes from {self.origin}."]
+        named = "is" if self.origin.startswith(f"{self.name}@") else f"{self.name} comes from"
+        lines = [f"The {self.kind} {named} {self.origin}."]
         for title in ("hosts", "writes", "commands", "code", "secrets"):
             for index, item in enumerate(getattr(self, title) or ["none"]):
                 lines.append(f"  {'' if index else title.capitalize():<9} {item}")
@@ -90,6 +91,8 @@ def pending(folder: Path) -> Card | None:
         return None
     try:
         card = msgspec.json.decode(Path(path).read_bytes(), type=Card)
+        if card.format != FORMAT:
+            raise ValueError(f"it has format {card.format}, and this version reads {FORMAT}")
         if card.kind == "adapter" and not (card.secrets or card.commands):
             auth = msgspec.json.decode((folder / "manifest.json").read_text("utf-8-sig")).get("auth", {})
             card.secrets = [

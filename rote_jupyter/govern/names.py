@@ -31,6 +31,8 @@ _SENTENCE = re.compile(
 )
 _SESSION_COOKIE = re.compile(r"(?i)sess|sid$|token|auth|jwt|[cx]srf|secret|key|remember")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16}")
+_QUOTED = re.compile(r"""(?<![\w-])([\w-]+)["'\]]{,2} ?(?:: ?str )?[=:] ?(["'])([^"'\s{}]+)\2""")
+BEARER = re.compile(r"(?i)\b(?:bearer|basic|token) ((?=[\w.~+/=-]*\d)[\w.~+/=-]{12,})")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _IN_COMMAND = re.compile(
     r"""(?ix) (?<![\w-]) (?:-u|--user)\ [^\s:]*: ([^\s'"]+)  |  ://[^/:@\s]*: ([^/@\s]+) (?=@)
@@ -117,6 +119,18 @@ def _is_key(name: str, value: str) -> bool:
 def _could_be_secret(value: str) -> bool:
     """`POSTGRES_PASSWORD=postgres` must not take that word out of every result."""
     return len(value) >= 8 and not (value.isalpha() and len(value) < 16) and not os.path.exists(value)
+
+
+def masked(source: str) -> str:
+    """A cell's text without the secrets typed into it, for an index. It depends on the text alone."""
+    if not any(hint in source.encode(errors="replace") for hint in HINTS):
+        return source
+    typed = [(value, name) for name, _, value in _QUOTED.findall(source) if is_secret_variable(name, value)]
+    magics = [line for line in source.split("\n") if line.lstrip()[:1] in ("%", "!") or "%rote" in line]
+    found = {value for value, _ in [*typed, *command_secrets(magics)] if _could_be_secret(value)}
+    for value in sorted(found | set(BEARER.findall(source)), key=lambda value: (-len(value), value)):
+        source = source.replace(value, "redacted")
+    return source
 
 
 def command_secrets(argv: Sequence[str]) -> Iterator[tuple[str, str]]:

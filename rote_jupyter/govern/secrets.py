@@ -176,8 +176,8 @@ def check_destination(revealed: dict[str, Secret | None], entry: Entry, url: str
         if secret is None:
             raise CredentialError(
                 f"{handle} stands for a secret that this process does not hold. Nothing was sent. Repeat the call "
-                "that returned it. A token lasts from one command to the next only in the vault, which needs "
-                "an OS keyring or ROTE_VAULT_PASSPHRASE."
+                "that returned it, with --again if it is a write. A token lasts from one command to the next "
+                "only in the vault, which needs an OS keyring or ROTE_VAULT_PASSPHRASE."
             )
         hosts = secret.origins - {LOCAL}
         free = not secret.own or _is_set_by_user(handle, entry) or (secret.origins and not hosts)

@@ -6,10 +6,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .names import HINTS, is_secret_variable
+from .names import BEARER, HINTS, is_secret_variable
 from .redaction import redactor
-
-_BEARER = re.compile(r"(?i)\b(?:bearer|basic|token) ((?=[\w.~+/=-]*\d)[\w.~+/=-]{12,})")
 
 
 def hide_in_source(source: str) -> str:
@@ -32,7 +30,7 @@ def hide_in_source(source: str) -> str:
                         text[:start] + f'"{scheme}{handle}"'.encode() + text[node.end_col_offset :]
                     )
         data = b"".join(lines)
-        for match in _BEARER.finditer(source):
+        for match in BEARER.finditer(source):
             hide.protect(match[1], "authorization")
     return hide.known(data).decode()
 

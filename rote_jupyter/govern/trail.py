@@ -73,6 +73,10 @@ def read(folder: Path) -> Trail:
             line = _parsed(raw)
             if line is None:
                 trail.problems.append(f"{path}, line {number}, was changed.")
+            elif line["format"] != FORMAT:
+                raise StorageError(
+                    f"{path} has format {line['format']}; this rote-jupyter reads {FORMAT}. Upgrade it."
+                )
             else:
                 if expected and line["previous"] != expected:
                     trail.problems.append(f"{path}: lines before line {number} were removed or moved.")

@@ -17,19 +17,12 @@ from ..flow import file
 from ..flow.model import Flow
 from ..govern.approvals import RECENT_RUNS, Nonces
 from ..govern.intents import step_of
-from ..govern.redaction import HANDLE, redactor
-from ..govern.secrets import secret_for
-from ..record.entry import Entry
+from ..govern.redaction import redactor
+from ..govern.relogin import has_lost_secret, may_repeat, sets_cookie
 from ..record.unit import Unit
 from ..record.workspace import Workspace
 from . import checkpoint
 from .run import Outcome, Run
-
-_LOGIN = re.compile(
-    r"(?i)(log.?in|sign.?in|authenticate|[/._]auth|(auth|connect)\w*/(\S*/)?(access_)?token)/?$"
-)
-_LOGIN_WITH_PASSWORD = re.compile(r"(?i)/(sessions?|token)/?$")
-_SESSION = re.compile(r"(?i)token|jwt|authorization")
 
 
 def find_run(flow: Flow, word: str) -> Workspace:
@@ -126,7 +119,7 @@ class Earlier:
         kept = []
         for unit in self.inner.get(step, ()):
             if unit.ok and unit.entry.digest:
-                if self._is_lost(unit) or (_sets_cookie(unit.entry) and _may_repeat(unit.entry)):
+                if self._is_lost(unit) or (sets_cookie(unit.entry) and may_repeat(unit.entry)):
                     self._forget_login(unit)
                 elif not unit.entry.writes:
                     kept.append(unit)
@@ -136,29 +129,13 @@ class Earlier:
         entry = unit.entry
         if entry.call.type == "python":
             return not checkpoint.is_whole(unit)
-        if not entry.redacted or not _may_repeat(entry):
+        if not entry.redacted or not may_repeat(entry):
             return False
-        handles = {match[0] for match in HANDLE.finditer(unit.content.decode("latin-1"))}
-        return entry.started_at < self.refused_at or any(secret_for(handle) is None for handle in handles)
+        return entry.started_at < self.refused_at or has_lost_secret(unit)
 
     def _forget_login(self, unit: Unit) -> None:
         if key := unit.entry.extra.get("write"):
             self.executor.guard.reopen(key)
-
-
-def _may_repeat(entry: Entry) -> bool:
-    """A read, or a login. A write that merely returns a secret, such as a new checkout session, is neither."""
-    if not entry.writes:
-        return True
-    path = entry.url.partition("?")[0]
-    proves = "~redacted." in entry.request_body or "grant_type=" in entry.request_body
-    named = _LOGIN.search(path) or _LOGIN.search(entry.tool) or (proves and _LOGIN_WITH_PASSWORD.search(path))
-    return bool(named) and (_sets_cookie(entry) or any(_SESSION.search(span.name) for span in entry.redacted))
-
-
-def _sets_cookie(entry: Entry) -> bool:
-    """The recorded cookie is redacted, so a client's cookie jar can only be filled by the server."""
-    return any(name.lower() == "set-cookie" for name, _ in entry.headers)
 
 
 def _edited(flow: Flow, workspace: Workspace) -> set[str]:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rote_jupyter.govern.names import command_secrets, is_credential_name
+from rote_jupyter.govern.names import command_secrets, is_credential_name, masked
 
 from .leaks import found_in
 
@@ -89,3 +89,16 @@ def test_a_variable_set_from_the_environment_lasts_with_no_vault(rote, cli, serv
     rote(f"set key={SECRET}")
     cli("GET", server.url, "key=$key", "--workspace", "test")
     assert server.seen[0].query == {"key": SECRET} and not found_in(home, SECRET)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "token = '{0}'  # was {0}",
+        'os.environ["SHOP_TOKEN"] = "{0}"',
+        "get(headers={{'Authorization': 'Bearer {0}'}}, token=self.token_of_2027)",
+        "r = %rote GET http://h/x?api_key={0}",
+    ],
+)
+def test_a_cells_text_is_masked_for_an_index(cell):
+    assert masked(cell.format(SECRET)) == cell.format("redacted")

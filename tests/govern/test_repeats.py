@@ -91,3 +91,11 @@ def test_a_write_whose_answer_cannot_be_stored_says_that_it_was_sent(rote, allow
     with pytest.raises(StorageError, match="was sent, but HTTP 200"):
         rote(f"POST {allowed.url}/pay v=A")
     refused("write_outcome_unknown", rote, f"POST {allowed.url}/pay v=A")
+
+
+@pytest.mark.parametrize(("path", "count"), [("login", 2), ("checkouts", 1)])
+def test_a_login_alone_is_repeated_when_its_token_went_with_its_process(rote, cli, server, path, count):
+    server.answer = lambda seen: {"access_token": f"sess-5d41402abc4b2a76b971{len(server.seen)}"}
+    line = f"POST {server.url}/{path} v=A"
+    cli(*line.split(), "--workspace", "test", "--nonce", nonce(rote, line))
+    assert rote(line).id == rote(line).id == len(server.seen) == count
