@@ -4,6 +4,7 @@ Each shell line is its own process: a fresh one has loaded no command, and so ma
 """
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import pytest
 
 from rote_jupyter.commands.grammar import all_commands, parse
 from rote_jupyter.commands.results import to_json
-from tests.support import need
+from tests.support import ROOT, need
 
 WRAPPED = {"content": [{"text": json.dumps({"items": [{"name": "first"}]})}]}
 PACKAGE = {"number": 7, "dist-tags": {"latest": "1.3.0"}, "items": [{"id": 4}]}
@@ -129,3 +130,13 @@ def test_an_option_with_no_value_leaves_a_short_option_alone():
 def test_json_in_a_notebook_is_plain_data(nb):
     assert nb.run("%rote init kept", "%rote workspace ls --json")[0]["name"] == "kept"
     assert type(nb.run("%rote ps --json")) is dict
+
+
+@pytest.mark.parametrize(("page", "expected"), [("README.md", "rain"), ("docs/concepts.md", "mean_minutes")])
+def test_a_page_s_last_shell_example_runs_as_written(nb, page, expected):
+    text = (ROOT / page).read_text()
+    nb.run(re.findall(r"(?ms)^```python\n(.*?)^```", text)[0])
+    script = re.findall(r"(?ms)^```sh\n(.*?)^```", text)[-1]
+    fresh = "unset ROTE_DEMO_TOKEN\n" if page == "README.md" else ""
+    done = subprocess.run(["bash", "-ec", fresh + script], capture_output=True, text=True)
+    assert done.returncode == 0 and expected in done.stdout, done.stdout + done.stderr

@@ -90,8 +90,10 @@ def search(
 ) -> Report:
     """Find nodes by their words. Decisions and blueprints rank first, and tests last.
 
-    graph search "provenance model"
-    graph search retry --kind function
+        graph search "provenance model"
+        graph search retry --kind function
+
+    Each result gives a key for the other graph commands.
     """
     from ..graph import queries
 
@@ -141,7 +143,9 @@ def context(session: Session, key: str, *, budget: int = 2000, repo: str | None 
 def path(session: Session, start: str, goal: str, *, repo: str | None = None) -> Report:
     """Show the shortest way between two nodes, along edges in either direction; exit 1 if there is none.
 
-    graph path file:src/main.rs adr:0006
+        graph path file:src/main.rs adr:0006
+
+    Keys may be loose, as for `graph query`.
     """
     from ..graph import queries
 
@@ -153,7 +157,9 @@ def path(session: Session, start: str, goal: str, *, repo: str | None = None) ->
 def impact(session: Session, key: str, *, repo: str | None = None) -> Report:
     """List the flows, notebooks and code that depend on an operation, a function, a file or a decision.
 
-    graph impact tool:github/pulls/list
+        graph impact tool:github/pulls/list
+
+    Indirect dependents count too.
     """
     from ..graph.impact import impact
 
