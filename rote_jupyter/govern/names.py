@@ -65,9 +65,11 @@ def is_opaque(value: str) -> bool:
 
 
 def is_about_secret(name: str, value: str) -> bool:
-    """What a response puts under a credential's name that is none: a mask, a label, or a complaint."""
+    """What a response puts under a credential's name that is none: a mask, a label, a name, or a complaint."""
     if _MASK.fullmatch(value) or _bare(value) == _bare(name):
         return True
+    if _bare(name) == "apikey" and re.fullmatch(r"(?!.*(key|secret))[a-z]{2,12}(_[a-z]{2,12}){,2}", value):
+        return True  # the key by which a catalogue names an API: an issued one is never plain words
     if " " not in value or value.startswith("-----"):
         return False
     return bool(_SENTENCE.search(value)) and not _LONG_RUN.search(value)

@@ -21,6 +21,7 @@ SECRET = "Zq81mXv0pLw7Tt4Kc9Rb"
         {"@odata.nextLink": "/users?$skiptoken=RFNwdAIAAQAAAD8x123", "b": "?start_token=abc123abc123abc123"},
         {"zone": "America/New_York", "mail": "ann@example.com", "id": "5d41402a-bc4b-2a76-b971-9d911017c592"},
         {"chain": "ethereum"},
+        {"apiKey": "patent_grants", "apiUrl": "/patent_grants/v1"},
     ],
 )
 def test_a_body_with_no_secret_is_exact(server, session, body):
