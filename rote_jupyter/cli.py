@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from .api.session import Session
 from .commands import dispatch, results
+from .commands.grammar import parse
 from .commands.terminal import ask, report_progress, safe_for_terminal
 from .errors import RoteError
 from .reach.browser import lifetime
@@ -28,8 +29,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8 in any locale; other text must not crash
         sys.stdout.reconfigure(encoding="utf-8" if as_json else None, errors="backslashreplace")
     try:
-        if words and words[0] in LAUNCHERS and "--help" not in words:
-            return int(import_module(f"{__package__}.{LAUNCHERS[words[0]]}").launch(words[1:]))
+        invocation = parse(words)
+        if (name := invocation.command.name) in LAUNCHERS and not invocation.options.get("help"):
+            words.remove(name)
+            return int(import_module(f"{__package__}.{LAUNCHERS[name]}").launch(words))
         lifetime.outlive = True
         with redirect_stdout(sys.stderr):  # what a flow's own code prints must not spoil the result
             value = dispatch.run(Session(ask=ask, progress=report_progress), words)

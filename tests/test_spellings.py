@@ -140,3 +140,8 @@ def test_a_page_s_last_shell_example_runs_as_written(nb, page, expected):
     fresh = "unset ROTE_DEMO_TOKEN\n" if page == "README.md" else ""
     done = subprocess.run(["bash", "-ec", fresh + script], capture_output=True, text=True)
     assert done.returncode == 0 and expected in done.stdout, done.stdout + done.stderr
+
+
+def test_a_server_is_launched_after_a_common_option_too(cli):
+    assert cli("--json", "serve", "--addr", "nowhere", status=2).json["error"] == "usage"
+    assert cli("serve", "-h").stdout.startswith("serve [--addr")
