@@ -40,7 +40,7 @@ def rows() -> Iterator[Row]:
 
         return work
 
-    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, **settings) as two, LocalCluster(n_workers=1, **settings) as one:
         times = side_by_side({"ours": on(two), "one worker": on(one)}, rounds=3)
     yield Row(f"A CPU-bound fan-out of {ITEMS} on two workers", times.pop("ours"), times, 1 / 1.6)
