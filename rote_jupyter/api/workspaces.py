@@ -18,7 +18,7 @@ def current() -> Workspace:
     here = Path.cwd()
     for directory in (here, *here.parents):
         if (marker := _marker(directory)).is_file():
-            return Workspace(marker.read_text("utf-8"))
+            return Workspace(marker.read_text("utf-8", "replace"))
     return Workspace("default")
 
 
