@@ -72,7 +72,7 @@ def make(
         import warnings
 
         warnings.warn(
-            f"{unit.address} was already sent, so it was not sent again; again=True does.", stacklevel=3
+            f"{unit.address} was already sent, so it was not sent again; again=True does.", stacklevel=4
         )
     return unit
 

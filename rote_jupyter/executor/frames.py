@@ -14,11 +14,12 @@ from ..record.values import plain
 def redacted_table(response: Response) -> Response:
     """A table that may hold a secret becomes JSON records, which are then redacted like any other body."""
     import pyarrow as pa
-    import pyarrow.parquet as pq
+
+    from ..record.frames import parquet_file
 
     hide = redactor()
     try:
-        file = pq.ParquetFile(pa.BufferReader(response.body))
+        file = parquet_file(response.body)
     except pa.ArrowException:
         return replace(response, media_type="application/octet-stream")
     named = any(is_credential_name(column.name) for column in file.schema)

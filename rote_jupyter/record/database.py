@@ -6,13 +6,14 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import StorageError
 
 WAIT_SECONDS = 30
+_NEARLY_FULL_BYTES = 64 * 1024
 _NETWORK = ("nfs", "cifs", "smb", "fuse", "9p", "lustre", "gpfs", "ceph", "afs", "beegfs")
 
 
@@ -70,7 +71,13 @@ class Database:
             self._db.close()
 
     def _failure(self, error: Exception) -> StorageError:
-        return StorageError(f"Cannot use {self.path}: {error}. What was recorded before is kept.")
+        import shutil
+
+        cause = str(error)
+        with suppress(OSError):  # SQLite calls a full disk an I/O error, when it cannot make its index
+            if shutil.disk_usage(self.path.parent).free < _NEARLY_FULL_BYTES:
+                cause = "the disk is full. Free some space, and try again"
+        return StorageError(f"Cannot use {self.path}: {cause}. What was recorded before is kept.")
 
 
 def _create(path: Path, schema: str, version: int) -> None:
