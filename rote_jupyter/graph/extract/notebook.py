@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ...cells.syntax import as_python
+from ...govern.names import masked
 from ..languages.base import Language
 from ..model import Facts, Node, file_facts
 from . import uses
@@ -21,7 +22,7 @@ class _Cell(Struct):
 
     @property
     def text(self) -> str:
-        return "".join(self.source).replace("\r\n", "\n").rstrip("\n")
+        return masked("".join(self.source).replace("\r\n", "\n").rstrip("\n"))
 
 
 class _Notebook(Struct):
