@@ -139,16 +139,17 @@ class Executor:
         if job.entry.origin == "process" or not job.request.url.startswith("http"):
             protect_environment()
         self.open(job, context)
+        credentials = secrets.Credentials()
         start, token = time.perf_counter(), SENDING.set(True)
         try:
-            response = job.request.send(secrets.Credentials())
+            response = job.request.send(credentials)
         except RoteError:  # a reach raises only before anything has left
             if job.entry.writes:
                 self.guard.settle(job.key, Sent("failed", None), keep_approval=True)
             raise
         finally:
             SENDING.reset(token)
-        job.entry.latency_ms = (time.perf_counter() - start) * 1000
+        job.entry.latency_ms = (time.perf_counter() - start - credentials.seconds) * 1000
         return self.close(job, response, context, in_batch=in_batch), response
 
     def open(self, job: Job, context: Context) -> None:

@@ -98,10 +98,14 @@ class Credentials:
 
     def __init__(self) -> None:
         self._origin: str | None = None
+        self.seconds = 0.0
+        """Spent on unlocking the vault and renewing tokens, which is no part of the call's latency."""
 
     def credential(self, name: str, origin: str) -> str:
-        self._origin = origin
-        return require(name, origin)
+        self._origin, start = origin, time.perf_counter()
+        value = require(name, origin)
+        self.seconds += time.perf_counter() - start
+        return value
 
     def protect(self, value: str, name: str) -> None:
         redactor().protect(value, name, origin=self._origin)
