@@ -81,7 +81,9 @@ def _split(words: list[str]) -> tuple[list[str], Path, list[str]]:
 def _script(
     session: Session, path: Path, flow: Flow | None, flags: list[str], arguments: list[str], json: bool
 ) -> Any:
+    from ..executor.environment import protect_environment
     from ..govern import consent
+    from ..govern.redaction import redactor
     from ..reach import deno
     from ..runner import preflight
     from ..runner.output import FlowOutput
@@ -103,11 +105,13 @@ def _script(
     marker = launch.new_marker() if json or session.interactive else None
     settings = {"mode": "json" if json else mode, "marker": marker, "pins": flow.fingerprints if flow else {}}
     launch.install_sdk()
+    protect_environment()
     done = script.run(
         path, arguments, Operations(opened), flags=flags, settings=settings, capture=bool(marker)
     )
     if marker is None:
         return Note("", exit_status=done.returncode if done.returncode >= 0 else 128 - done.returncode)
+    done.stdout, done.stderr = redactor().known(done.stdout), redactor().known(done.stderr)
     output = FlowOutput()
     launch.Printed.read(done.stdout, marker).give(output)
     if done.returncode:

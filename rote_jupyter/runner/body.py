@@ -60,6 +60,7 @@ class Body:
         if "matplotlib" in flow.source or ".plot" in flow.source:
             os.environ.setdefault("MPLBACKEND", "agg")  # steps run on threads, where GUI backends crash
         capture.install(ambient.current)
+        ambient.follow_threads()
         try:
             exec(compile(flow.source, path, "exec", dont_inherit=True), vars(module))
         except BaseException as error:

@@ -44,7 +44,9 @@ class FlowOutput:
 
     @property
     def summary_text(self) -> str:
-        return redactor().text(self._summary) or clip(_gist(self.value, self.json), 200)
+        if self._summary or self.value is None:
+            return redactor().text(self._summary)
+        return clip(_gist(self.value, self.json), 200)
 
     def text(self, mode: str) -> str:
         """What `--output=MODE` prints."""
@@ -95,7 +97,7 @@ def _is_table(value: Any) -> bool:
 
 def _for_people(value: Any) -> str:
     if _is_table(value):
-        return str(value.to_string(max_rows=200))
+        return str(value.to_string(max_rows=200, index=type(value.index).__name__ != "RangeIndex"))
     return "" if value is None else value if isinstance(value, str) else pretty(_as_json(value))
 
 

@@ -198,3 +198,11 @@ def test_frontmatter_that_cannot_be_read_stops_the_script(rote, write):
     with pytest.raises(rote_jupyter.RoteError, match="is not a flow"):
         rote(f"deno run -A {path}")
     assert not Path("ran").exists()
+
+
+def test_a_secret_that_a_script_prints_stays_out_of_its_result(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "Zq81mXv0pLw7Tt4Kc9Rb")
+    (tmp_path / "s.ts").write_text('new FlowOutput().result(Deno.env.get("SHOP_TOKEN"))')
+    assert (
+        cli("deno", "run", "--allow-all", tmp_path / "s.ts", "--json").json["result"].startswith("~redacted.")
+    )
