@@ -170,15 +170,15 @@ def show(session: Session, id: str, *tool: str, tools: bool = False) -> Note | L
 
 
 @command("adapter disable")
-def disable(session: Session, id: str, tool: str, *more: str) -> Note:
-    """Refuse calls to some of an adapter's tools, and hide them from `probe`. A name may hold `*`."""
-    return _switch(id, [tool, *more], enabled=False)
+def disable(session: Session, id: str, *tools: str) -> Note:
+    """Refuse calls to the named tools, or to all, and hide them from `probe`. A name may hold `*`."""
+    return _switch(id, list(tools) or ["*"], enabled=False)
 
 
 @command("adapter enable")
-def enable(session: Session, id: str, tool: str, *more: str) -> Note:
-    """Allow calls to tools that were disabled. A name may hold `*`."""
-    return _switch(id, [tool, *more], enabled=True)
+def enable(session: Session, id: str, *tools: str) -> Note:
+    """Allow calls to the named tools again, or to all. A name may hold `*`."""
+    return _switch(id, list(tools) or ["*"], enabled=True)
 
 
 @command("adapter rm", "adapter remove")

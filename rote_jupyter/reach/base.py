@@ -107,6 +107,12 @@ class Request(Struct, kw_only=True):
         return join(bodies, None)
 
 
+def header(headers: Headers, name: str) -> str | None:
+    """`name` is in lower case."""
+    found = [value for key, value in headers if key.lower() == name]
+    return ", ".join(found) if found else None
+
+
 def check_fields(kind: str, fields: dict[str, Any], known: frozenset[str], required: tuple[str, ...]) -> None:
     if not known.issuperset(fields):
         name = next(name for name in fields if name not in known)

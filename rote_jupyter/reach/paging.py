@@ -15,9 +15,8 @@ from msgspec import Raw, Struct
 from ..errors import BadArgument
 from ..record.values import as_text
 from . import urls
-from .base import Request, Response
+from .base import Request, Response, header
 from .envelope import HOLDERS, MORE, NEXT, elements, fold, members, opens
-from .transport import header
 
 CREDENTIAL = re.compile(
     r"^(key|token|auth|sig)$|api.?key|(access|auth|private).?(token|key)|secret|password", re.I

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import BadArgument, SpecError
 from . import effects, encoding, paging, urls
+from .base import header
 from .binding import Bound, bind, signature
 from .tool import Parameter, Tool
-from .transport import header
 from .web import HttpRequest, checked_header
 
 if TYPE_CHECKING:

@@ -69,12 +69,6 @@ def exchange(method: str, url: str, headers: Headers, body: bytes, timeout: floa
     return Response(body=content, status=answer.status, headers=received, media_type=media_type)
 
 
-def header(headers: Headers, name: str) -> str | None:
-    """`name` is in lower case."""
-    found = [value for key, value in headers if key.lower() == name]
-    return ", ".join(found) if found else None
-
-
 def _wire_headers(method: str, netloc: str, headers: Headers, body: bytes) -> list[tuple[bytes, bytes]]:
     given = {name.title() for name, _ in headers}
     lines = [line for line in (("Host", netloc), *_DEFAULTS.items()) if line[0] not in given]

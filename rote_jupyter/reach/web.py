@@ -14,10 +14,9 @@ from ..errors import BadArgument, LimitExceeded
 from ..record.entry import Headers
 from ..record.values import as_text
 from . import auth, paging, urls
-from .base import Request, Response, Secrets
+from .base import Request, Response, Secrets, header
 from .graphql import relay
 from .rate import Limiter
-from .transport import exchange, header
 
 RETRIES = 3
 BACKOFF = 0.2
@@ -136,6 +135,8 @@ class HttpRequest(Request, kw_only=True):
         return urls.without(self._unkeyed(url), keys), [h for h in headers if h[0].lower() in _HARMLESS]
 
     def _follow(self, url: str, headers: Headers) -> Response:
+        from .transport import exchange  # commands that send nothing need not load httpcore
+
         method, body = self.method, self.body
         for hop in range(MAX_REDIRECTS + 1):
             response = exchange(method, url, headers, body, self.timeout)

@@ -91,3 +91,10 @@ def test_adapters_are_listed_shown_and_removed(rote):
     assert rote("adapter show api --tools")[0]["summary"] == "Read an x"
     rote("adapter rm api --yes")
     assert adapters.installed() == []
+
+
+def test_a_whole_adapter_is_disabled_and_enabled(rote, shop):
+    names = rote("adapter disable shop")["tools"]
+    assert sorted(adapters.load("shop").disabled) == names == sorted(adapters.load("shop").tools.names)
+    rote("adapter enable shop")
+    assert not adapters.load("shop").disabled

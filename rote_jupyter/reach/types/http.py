@@ -12,8 +12,7 @@ from ...errors import BadArgument
 from ...record.entry import Headers
 from ...record.values import as_text
 from .. import auth, effects, paging, urls
-from ..base import Request, Setting, check_fields
-from ..transport import header
+from ..base import Request, Setting, check_fields, header
 from ..web import HttpRequest, checked_header, seconds
 
 FIELDS = frozenset({"method", "url", "headers", "params", "json", "body", "timeout_ms", "paging"})
