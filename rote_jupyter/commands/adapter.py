@@ -172,13 +172,13 @@ def show(session: Session, id: str, *tool: str, tools: bool = False) -> Note | L
 @command("adapter disable")
 def disable(session: Session, id: str, *tools: str) -> Note:
     """Refuse calls to the named tools, or to all, and hide them from `probe`. A name may hold `*`."""
-    return _switch(id, list(tools) or ["*"], enabled=False)
+    return _switch(id, [*map(str, tools)] or ["*"], enabled=False)
 
 
 @command("adapter enable")
 def enable(session: Session, id: str, *tools: str) -> Note:
     """Allow calls to the named tools again, or to all. A name may hold `*`."""
-    return _switch(id, list(tools) or ["*"], enabled=True)
+    return _switch(id, [*map(str, tools)] or ["*"], enabled=True)
 
 
 @command("adapter rm", "adapter remove")
@@ -213,7 +213,7 @@ def _switch(id: str, words: list[str], *, enabled: bool) -> Note:
                 raise NotFound(f"No tool of {id} matches {word}. `adapter show {id} --tools` lists them.")
             names.update(found)
         else:
-            names.add(str(word) if word in adapter.disabled else adapter.tool(word).name)
+            names.add(word if word in adapter.disabled else adapter.tool(word).name)
     apply = set.difference if enabled else set.union
     installer.change(adapter.path, lambda old: replace(old, disabled=sorted(apply(set(old.disabled), names))))
     text = f"{'Enabled' if enabled else 'Disabled'} {', '.join(_some(sorted(names)))}."
