@@ -61,7 +61,9 @@ def _json(text: str) -> Any:
     except RecursionError:
         raise too_deep("The JSON") from None
     except msgspec.DecodeError as error:
-        raise BadArgument(f"{clip(text.strip(), 60)} is not valid JSON: {error}") from None
+        raise BadArgument(
+            f"The arguments are not valid JSON: {error}"
+        ) from None  # the text may hold a secret
 
 
 def _with_references_quoted(text: str) -> str:
