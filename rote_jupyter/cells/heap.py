@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from .frames import Frame
@@ -16,6 +16,15 @@ Kind = Literal[
 """`data` is lists and dicts; a `record` is a unit or a response, which never changes; `foreign` is unknown."""
 
 
+class Code(NamedTuple):
+    """A function or a class of the notebook's own."""
+
+    node: ast.AST
+    scope: Frame | None
+    statement: Statement
+    """The statement that defined it."""
+
+
 class Thing:
     """Stands for every object that one place in the code made."""
 
@@ -25,8 +34,7 @@ class Thing:
         self.kind = kind
         self.origin = origin
         """A module's dotted name."""
-        self.code: tuple[ast.AST, Frame | None, Statement] | None = None
-        """A function or class, the scope around it, and the statement that defined it."""
+        self.code: Code | None = None
         self.pinned = False
         """It works only on the thread or event loop that made it."""
         self.holds: set[Thing] = set()
@@ -37,6 +45,26 @@ class Thing:
         for thing in list(things):
             self.holds.add(thing)
             thing.holders.add(self)
+
+    @property
+    def is_class(self) -> bool:
+        return self.code is not None and isinstance(self.code.node, ast.ClassDef)
+
+    @property
+    def is_function(self) -> bool:
+        return self.code is not None and not isinstance(self.code.node, ast.ClassDef)
+
+    @property
+    def name(self) -> str:
+        return getattr(self.code.node, "name", "") if self.code else ""
+
+    @property
+    def decorators(self) -> list[ast.expr]:
+        return getattr(self.code.node, "decorator_list", []) if self.code else []
+
+    @property
+    def package(self) -> str:
+        return self.origin.partition(".")[0]
 
 
 Value = frozenset[Thing]
@@ -67,6 +95,22 @@ def contents(value: Value) -> Value:
         else:
             found |= thing.holds
     return frozenset(found)
+
+
+def of_kind(things: Iterable[Thing], *kinds: Kind) -> Value:
+    return frozenset(thing for thing in things if thing.kind in kinds)
+
+
+def without_code(things: Iterable[Thing]) -> Value:
+    return frozenset(thing for thing in things if thing.kind not in ("code", "module"))
+
+
+def changeable(value: Iterable[Thing]) -> Value:
+    return without_code(reach(value))
+
+
+def code_in(value: Iterable[Thing]) -> Value:
+    return of_kind(reach(value), "code")
 
 
 def reach(value: Iterable[Thing]) -> set[Thing]:

@@ -4,29 +4,19 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Container
+from typing import Any
 
 from ..record.entry import Entry, Use
 from ..record.reference import Reference
 from ..record.values import as_text
-from . import knowledge, text
+from . import foreign_magics
 from .dataflow import Dataflow
 from .heap import new
 from .journal import CellRun
-from .magics import Reader, Translated, call_code, escape_in, query_code, translate, variable_for
-from .statement import Magic, Statement, Version
-from .syntax import as_python
-
-
-class _Piece(NamedTuple):
-    text: str
-    lines: tuple[int, int]
-    parameter: bool = False
-    recorded: bool = False
-    """It gives the value that `%%rote cell` recorded."""
-    wrapped: bool = False
-    """It is in the body of a cell magic, where the line that failed is not known."""
+from .magics import Reader, call_code, escape_in, query_code, translate, variable_for
+from .pieces import Piece, lone_escape, pieces
+from .statement import Magic, Place, Statement, Version
 
 
 class History:
@@ -43,8 +33,10 @@ class History:
         """
         self.dataflow = Dataflow()
         self.read, self.known, self.prepare = read, known, prepare
+        self.left_out: Container[Place] = ()
+        """Statements to pass over, as if they had never run."""
         self._kernel: str | None = None
-        self._waiting: dict[str, deque[_Piece]] = {}
+        self._waiting: dict[str, deque[Piece]] = {}
         self._kept: dict[str, tuple[Any, Version]] = {}
 
     def add_run(self, run: CellRun, through_line: int | None = None) -> None:
@@ -55,10 +47,10 @@ class History:
                 n: v for n, v in self.dataflow.versions.items() if n.startswith("unit_")
             }
         if run.id not in self._waiting:
-            self._waiting[run.id] = deque(self._pieces(run.source, None, run.parameters))
+            self._waiting[run.id] = deque(pieces(run.source, self.read, parameter=run.parameters))
         waiting = self._waiting[run.id]
-        last = min(filter(None, (through_line, run.failed_line)), default=None) if run.failed_line != 0 else 0
-        while waiting and (last is None or waiting[0].lines[0] <= last):
+        limits = [line for line in (through_line, run.failed_line) if line is not None]
+        while waiting and all(waiting[0].lines[0] <= limit for limit in limits):
             self._add_piece(waiting.popleft(), run)
 
     def add_entry(self, unit: int, entry: Entry) -> None:
@@ -69,64 +61,55 @@ class History:
         statement.magic, statement.unit, statement.entry = magic, unit, entry
         self._add_call(statement)
 
-    def _pieces(self, source: str, lines: tuple[int, int] | None, parameter: bool) -> Iterator[_Piece]:
-        try:
-            found = text.pieces(source)
-        except (SyntaxError, ValueError, RecursionError):
-            return
-        for code, first, last in found:
-            place = lines or (first, last)
-            node = ast.parse(code).body[0] if "get_ipython" in code else None
-            escape = escape_in(node.value) if isinstance(node, ast.Expr) else None
-            magic = self.read(escape.line, escape.cell) if escape and escape.name == "rote" else None
-            if escape and (
-                escape.name in knowledge.TRANSPARENT_MAGICS or (magic and magic.kind in ("params", "cell"))
-            ):
-                body = as_python(escape.line if escape.cell is None else escape.cell)
-                inner = list(self._pieces(body, place, parameter or bool(magic and magic.kind == "params")))
-                if magic and magic.kind == "cell" and inner:
-                    inner[-1:] = _giving_a_value(inner[-1], magic.name)
-                yield from (one._replace(wrapped=True) for one in inner)
-            else:
-                yield from (
-                    _Piece(one, place, parameter) for one in _one_name_each(code, any_value=parameter)
-                )
-
-    def _add_piece(self, piece: _Piece, run: CellRun) -> None:
-        where = (
-            f"cell {run.number}, line {piece.lines[0]}" if run.number else f"line {piece.lines[0]} of a cell"
-        )
-        code, problem, words, calls = Translated(piece.text)
-        magic = None
-        if "get_ipython" in code:
-            node = ast.parse(code).body[0]
-            escape = escape_in(getattr(node, "value", node))
-            magic = self.read(escape.line, escape.cell) if escape and escape.name == "rote" else None
-            code, problem, words, calls = translate(code, self.read, self.known)
+    def _add_piece(self, piece: Piece, run: CellRun) -> None:
+        line = piece.lines[0]
+        where = f"cell {run.number}, line {line}" if run.number else f"line {line} of a cell"
         failed = run.failed_line is not None and piece.lines[1] >= run.failed_line
+        magic = self._magic_in(piece.text)
         if magic and magic.kind == "set":
-            for name, value in magic.values.items() if not failed else ():
+            for name, value in () if failed else magic.values.items():
                 self.bind_kept(name, value, where)
             return
-        statement = _parsed(code, where)
-        statement.run, statement.lines, statement.parameter, statement.problem = (
-            run,
-            piece.lines,
-            piece.parameter,
-            problem,
-        )
-        statement.calls = calls
-        if failed and not (hasattr(statement.node, "body") or piece.wrapped):
+        statement, words = self._translated(piece.text, where)
+        statement.run, statement.lines, statement.inner = run, piece.lines, piece.inner
+        statement.parameter = piece.parameter
+        if statement.place in self.left_out:
             return
         if failed:
+            if not (hasattr(statement.node, "body") or piece.inner):
+                return  # a simple statement that fails binds nothing
+            statement.failed = True
             statement.problem = "it failed partway, and the flow could not stop at the same point"
         if magic and magic.kind == "call":
             statement.magic = magic
         if statement.magic or piece.recorded:
             self._add_call(statement)
-            return
-        self.prepare(statement, False)
-        self.dataflow.add(statement, may_bind=self._unseen_bindings(statement, run, words))
+        else:
+            self.prepare(statement, False)
+            self.dataflow.add(statement, may_bind=self._unseen_bindings(statement, run, words))
+
+    def _magic_in(self, code: str) -> Magic | None:
+        if "get_ipython" not in code:
+            return None
+        node = ast.parse(code).body[0]
+        escape = escape_in(getattr(node, "value", node))
+        return self.read(escape.line, escape.cell) if escape and escape.name == "rote" else None
+
+    def _translated(self, code: str, where: str) -> tuple[Statement, list[str]]:
+        """The statement as plain Python, and the words of any magic in it that may bind variables unseen."""
+        if "get_ipython" not in code:
+            return _parsed(code, where), []
+        escape = lone_escape(code) if "('rote'" not in code else None
+        if escape and (written := foreign_magics.written_file(escape)):
+            statement = _parsed(written[1], where)
+            statement.makes_files = {written[0], written[0].rpartition("/")[2]}
+            return statement, []
+        translated = translate(code, self.read, self.known)
+        statement = _parsed(translated.text, where)
+        statement.problem, statement.calls = translated.problem, translated.calls
+        if escape and (left := foreign_magics.files_left_by(escape)):
+            statement.makes_files, statement.problem = left, escape.problem
+        return statement, translated.words
 
     def _unseen_bindings(self, statement: Statement, run: CellRun, words: list[str]) -> list[str]:
         hidden = bool(words) or any(f"{name}(" in statement.text for name in ("exec", "globals"))
@@ -169,30 +152,3 @@ class History:
 
 def _parsed(code: str, where: str) -> Statement:
     return Statement(code, ast.parse(code).body[0], where)
-
-
-def _one_name_each(code: str, *, any_value: bool) -> list[str]:
-    """`a, b = 1, 2` as two assignments, so that each can be a parameter."""
-    if "," not in code.partition("=")[0]:
-        return [code]
-    match ast.parse(code).body[0]:
-        case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=values)) if len(names) == len(
-            values
-        ):
-            assigned = {ast.unparse(name) for name in names}
-            used = {node.id for value in values for node in ast.walk(value) if isinstance(node, ast.Name)}
-            if not used & assigned and (any_value or not used) and "*" not in "".join(assigned):
-                return [f"{ast.unparse(n)} = {ast.unparse(v)}" for n, v in zip(names, values, strict=True)]
-    return [code]
-
-
-def _giving_a_value(last: _Piece, name: str | None) -> list[_Piece]:
-    """The end of a `%%rote cell`, rewritten to bind the value that the cell records."""
-    node = ast.parse(last.text).body[0]
-    variable = variable_for(name) if name else "cell_value"
-    if isinstance(node, ast.Expr):
-        code = text.edited(last.text, [(text.start(node), text.start(node), f"{variable} = ")])
-        return [last._replace(text=code, recorded=True)]
-    if isinstance(node, ast.Assign) and (assigned := ast.unparse(node.targets[0])) != variable and name:
-        return [last, last._replace(text=f"{variable} = {assigned}", recorded=True)]
-    return [last._replace(recorded=True)]

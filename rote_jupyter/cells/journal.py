@@ -26,13 +26,15 @@ class Made(Struct, omit_defaults=True):
     adapter: bool = False
     ok: bool = True
     more_pages: bool = False
+    inner: tuple[int, ...] = ()
+    """Its line in the body of each magic that it is wrapped in, such as `%%time`."""
 
     @classmethod
-    def of(cls, unit: Unit, line: int = 0) -> Made:
+    def of(cls, unit: Unit, line: int = 0, *inner: int) -> Made:
         entry = unit.entry
         url = entry.url or (unit.workspace[entry.parts[0]].entry.url if entry.parts else "")
         return cls(line, unit.workspace.name, unit.id, entry.target, entry.tool, entry.effect,
-                   urlsplit(url).netloc, entry.origin == "adapter", unit.ok, entry.more_pages)  # fmt: skip
+                   urlsplit(url).netloc, entry.origin == "adapter", unit.ok, entry.more_pages, inner)  # fmt: skip
 
     @property
     def writes(self) -> bool:

@@ -27,6 +27,12 @@ class Escape(NamedTuple):
     line: str
     cell: str | None = None
 
+    @property
+    def problem(self) -> str:
+        percents = "%" if self.cell is None else "%%"
+        spelled = f"!{self.line}" if self.name == "!" else f"{percents}{self.name} {self.line}"
+        return f"it runs `{spelled.strip()}`, which works only in a notebook"
+
 
 def escape_in(node: ast.AST) -> Escape | None:
     match node:
@@ -99,12 +105,7 @@ def translate(text: str, read: Reader, known: Callable[[str], bool]) -> Translat
         elif alone and (magic.kind == "inert" if magic else escape.name in knowledge.HARMLESS_MAGICS):
             edits.append(replacing(node, "pass"))
         else:
-            spelled = (
-                f"!{escape.line}"
-                if escape.name == "!"
-                else f"%{'%' * (escape.cell is not None)}{escape.name} {escape.line}"
-            )
-            problem = f"it runs `{spelled.strip()}`, which works only in a notebook"
+            problem = escape.problem
             if escape.name not in ("!", "rote"):
                 words += re.findall(r"[^\W\d]\w*", f"{escape.line} {escape.cell or ''}")
     return Translated(edited(text, edits), problem, words, calls)

@@ -12,6 +12,12 @@ from ..record.entry import Call, Entry
 from ..record.reference import Reference
 from .heap import Thing, Value
 from .journal import CellRun, Made
+from .knowledge import LOGIN
+
+Lines = tuple[int, int]
+"""A first and a last line."""
+Place = tuple[str, tuple[Lines, ...]]
+"""A cell's run, and a statement's lines in it."""
 
 
 class Magic(Struct, kw_only=True):
@@ -58,8 +64,9 @@ class Statement:
     """`text`, parsed."""
     where: str
     run: CellRun | None = None
-    lines: tuple[int, int] = (0, 0)
-    """Its first and last line in the cell."""
+    lines: Lines = (0, 0)
+    inner: tuple[Lines, ...] = ()
+    """Its lines in the body of each magic that it is wrapped in."""
     index: int = 0
 
     magic: Magic | None = None
@@ -72,9 +79,11 @@ class Statement:
     parameter: bool = False
     problem: str | None = None
     """Why no flow can hold it."""
+    failed: bool = False
 
     reads: dict[str, Version] = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
+    builtins: set[str] = field(default_factory=set)
     binds: set[str] = field(default_factory=set)
     seen: set[Thing] = field(default_factory=set)
     changed: set[Thing] = field(default_factory=set)
@@ -82,7 +91,10 @@ class Statement:
     """Statements that it needs though it reads no variable of theirs: they wrote a file, or began a plot."""
     sink: bool = False
     """It writes a file or a database, or starts a program."""
-    files: bool = False
+    makes_files: set[str] = field(default_factory=set)
+    """The names of the files that its magic left behind. They matter only to code that reads them."""
+    reads_files: bool = False
+    reads_environment: bool = False
     plots: bool = False
     http: Literal["read", "write"] | None = None
     """What its own `requests` or `httpx` calls do, judged from its text."""
@@ -92,9 +104,59 @@ class Statement:
 
     @property
     def made(self) -> list[Made]:
-        first, last = self.lines
-        return [one for one in self.run.made if first <= one.line <= last] if self.run else []
+        return [one for one in self.run.made if self._holds(one)] if self.run else []
+
+    def _holds(self, made: Made) -> bool:
+        places = zip((self.lines, *self.inner), (made.line, *made.inner), strict=False)
+        return all(first <= line <= last for (first, last), line in places)
+
+    @property
+    def place(self) -> Place:
+        return self.run.id if self.run else "", (self.lines, *self.inner)
+
+    @property
+    def call(self) -> Call | None:
+        return self.magic.call if self.magic else None
+
+    @property
+    def files(self) -> bool:
+        return self.sink or self.reads_files
+
+    @property
+    def sends_a_write(self) -> bool:
+        return any(one.writes for one in self.made) if self.made else self.http == "write"
+
+    @property
+    def logs_in(self) -> bool:
+        writes = [one.tool for one in self.made if one.writes] or [ast.unparse(self.node)]
+        return any(map(LOGIN.search, writes))
+
+    @property
+    def is_definition(self) -> bool:
+        return isinstance(self.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+
+    @property
+    def is_import(self) -> bool:
+        """An import, or a `try` that chooses between imports."""
+        return _only_imports(self.node)
+
+    @property
+    def sets_environment(self) -> bool:
+        changes_os = any(thing.origin == "os" for thing in self.changed)
+        return changes_os and any(word in self.text for word in ("environ", "dotenv", "putenv"))
+
+    @property
+    def definitions(self) -> set[Statement]:
+        """The statements that defined the functions and classes that it may use."""
+        return {thing.code.statement for thing in self.seen if thing.code}
 
     @property
     def needs(self) -> list[Statement]:
         return [writer for version in self.reads.values() for writer in version.writers] + self.after
+
+
+def _only_imports(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Try):
+        handled = [inner for handler in node.handlers for inner in handler.body]
+        return all(map(_only_imports, [*node.body, *handled, *node.orelse, *node.finalbody]))
+    return isinstance(node, ast.Import | ast.ImportFrom)

@@ -21,6 +21,10 @@ def replacing(node: ast.stmt | ast.expr, text: str) -> Edit:
     return start(node), end(node), text
 
 
+def inserting(before: ast.stmt | ast.expr, text: str) -> Edit:
+    return start(before), start(before), text
+
+
 def edited(source: str, edits: Iterable[Edit]) -> str:
     """Columns count UTF-8 bytes, as `ast` gives them. Edits must not overlap."""
     data, offsets = source.encode(), [0]
@@ -31,13 +35,24 @@ def edited(source: str, edits: Iterable[Edit]) -> str:
     return data.decode()
 
 
+def between(source: str, first: Position, last: Position) -> str:
+    lines = source.encode().splitlines(keepends=True)[first[0] - 1 : last[0]]
+    lines[-1] = lines[-1][: last[1]]
+    return b"".join(lines)[first[1] :].decode()
+
+
+def first_line(node: ast.stmt) -> int:
+    """A definition begins at its decorators."""
+    return min([node.lineno, *(one.lineno for one in getattr(node, "decorator_list", ()))])
+
+
 def pieces(source: str) -> list[tuple[str, int, int]]:
     """Each top-level statement's text, with the comments above and beside it, and its first and last line."""
     lines = source.encode().splitlines(keepends=True)
     body = ast.parse(source).body
     found, taken = [], 0
     for node, following in zip(body, [*body[1:], None], strict=False):
-        first = min([node.lineno, *(one.lineno for one in getattr(node, "decorator_list", ()))])
+        first = first_line(node)
         last, column = end(node)
         own = lines[first - 1 : last]
         if following and following.lineno == last:

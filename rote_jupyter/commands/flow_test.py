@@ -54,6 +54,11 @@ def _crystallized(flow: Any) -> tuple[Any, dict[str, Any], Any]:
     workspace = recording.find(flow.path)
     if workspace is None or (len(workspace) == 0 and not workspace.fact("result")):
         raise NotFound(f"{flow.name} has no recording on this machine. Run it once, then add --run latest.")
+    if where := workspace.fact("unrecorded"):
+        raise NotFound(
+            f"{flow.name} has no full recording: {where} made its requests while `capture` was off. Run the "
+            "flow once, then add --run latest."
+        )
     return workspace, workspace.fact("params", {}), workspace.fact("result")
 
 

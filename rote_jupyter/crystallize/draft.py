@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..cells.journal import CellRun, Made
-from ..cells.statement import Statement, Version
+from ..cells.modules import LocalModules
+from ..cells.statement import Place, Statement, Version
 from ..flow.model import Parameter
 from ..record.workspace import Workspace
 
@@ -24,6 +26,8 @@ class Wishes:
     description: str = ""
     release: bool = False
     language: str = "py"
+    left_out: set[Place] = field(default_factory=set)
+    """Dropped writes, without which the cells are followed anew."""
 
 
 @dataclass(kw_only=True)
@@ -36,6 +40,9 @@ class Exploration:
     directory: Path
     """Where local modules are looked for."""
     notebook: str | None = None
+
+    def superseded(self) -> Mapping[int, int]:
+        return self.workspace.superseded() if self.workspace is not None else {}
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,7 @@ class Draft:
     versions: dict[str, Version]
     effects: dict[Statement, list[Made]]
     """The calls that each statement made, or by its text may make."""
+    local: LocalModules
     notes: list[str] = field(default_factory=list)
 
     results: dict[str, Source] = field(default_factory=dict)
@@ -88,3 +96,15 @@ class Draft:
 
     def is_declarative(self, statement: Statement) -> bool:
         return statement.magic is not None and statement not in self.in_python
+
+    def acts(self, statement: Statement) -> bool:
+        """Whether it changes something outside the notebook."""
+        if statement.is_definition or statement.makes_files:
+            return False
+        effects = self.effects[statement]
+        unseen_write = statement.http == "write" and not statement.made
+        return statement.sink or unseen_write or any(one.writes and one.ok for one in effects)
+
+
+def homes_of(draft: Draft) -> dict[Statement, Group]:
+    return {statement: group for group in draft.groups for statement in group.statements}

@@ -23,7 +23,7 @@ def run(draft: Draft) -> None:
                     f"adapter/{adapter.id}", {"fingerprint": adapter.fingerprint, "operations": {}}
                 )
                 if made.tool not in pin["operations"]:
-                    call = statement.magic and statement.magic.call
+                    call = statement.call
                     tool = adapter.find(made.tool) or adapter.tool(
                         str(call.fields["method"]) if call else made.tool
                     )
@@ -64,7 +64,7 @@ def _permission(made: Made, statement: Statement) -> dict[str, str]:
         return {"adapter": made.target, "tool": made.tool, "mode": "audit"}
     method, slash, path = made.tool.partition(" /")
     if slash:  # a part of the path that the code does not spell out came from a value, and will vary
-        code = [statement, *(thing.code[2] for thing in statement.seen if thing.code)]
+        code = [statement, *statement.definitions]
         code += [version.provider for version in statement.reads.values() if not version.provider.parameter]
         text = " ".join(
             repr(one.magic.call) if one.magic else one.text

@@ -4,82 +4,102 @@ from __future__ import annotations
 
 import ast
 import re
-import subprocess
-import sys
-
-import msgspec
 
 from ..cells import text
 from ..cells.frames import free_names
 from ..cells.statement import Statement
-from ..errors import CrystallizeError
 from ..flow import frontmatter
-from . import packages
-from .draft import Draft, Group, Source
-from .filter import from_nowhere, star_imports
-from .resolve import homes_of, reference_to
+from . import formatting, packages
+from .draft import Draft, Group, Source, homes_of
+from .refusals import star_import
+from .reify import assigned_value
+from .resolve import reference_to
 
 MAIN = "main.py"
+_ENDING = 'if __name__ == "__main__":\n    rote.main(__file__)\n'
+_IMPLIED = {"partial": "functools", "display": "IPython.display"}
 
 
 def files(draft: Draft) -> dict[str, bytes]:
+    first = [
+        one for one in draft.hoisted if isinstance(one.node, ast.Import | ast.ImportFrom) and not one.after
+    ]
+    definitions = dict.fromkeys(draft.code[one] for one in draft.hoisted if one not in first)
     functions = [_function(draft, group) for group in draft.groups if not group.declarative]
-    hoisted = list(dict.fromkeys(draft.hoisted))
-    imports = [ast.unparse(one.node) for one in hoisted if isinstance(one.node, ast.Import | ast.ImportFrom)]
-    definitions = dict.fromkeys(
-        draft.code[one] for one in hoisted if not isinstance(one.node, ast.Import | ast.ImportFrom)
-    )
     body = "\n\n".join([*definitions, *_defaults(draft), *functions, _presentation(draft)])
+    imports = [ast.unparse(one.node) for one in first]
     imports += [*_implied_imports(draft, body), "import rote_jupyter as rote"]
     imports.sort(key=lambda line: "__future__" not in line)
-    ending = 'if __name__ == "__main__":\n    rote.main(__file__)\n'
-    code = _tidied("\n".join(dict.fromkeys(imports)) + f"\n\n{body}\n\n{ending}", draft)
+    code = formatting.tidied("\n".join(dict.fromkeys(imports)) + f"\n\n{body}\n\n{_ENDING}", draft)
     needed = packages.needed_by(code, draft)
     source = f"{needed.header}{frontmatter.block(draft.frontmatter, play=False)}\n{code}"
     return {MAIN: source.encode(), **needed.local_files}
 
 
 def _function(draft: Draft, group: Group) -> str:
-    wanted = {name for one in group.statements for name in draft.sources[one]} | set(group.outputs)
-    lines, previous = [], None
-    for statement in group.statements:
-        lines += [""] * (previous is not None and previous.run is not statement.run)
-        lines.append(_inside_a_function(draft.code[statement], statement, f"unit_{statement.unit}" in wanted))
-        previous = statement
-    body = "\n".join(lines)
+    body = _body(draft, group)
     tree = ast.parse(body)
-    outer = {name for node in ast.walk(tree) if isinstance(node, ast.Nonlocal) for name in node.names}
-    assigned = {
-        name for one in group.statements if not one.seen or hasattr(one.node, "targets") for name in one.binds
-    }
-    body = (
-        "".join(
-            f"{name} = None\n" for name in sorted((outer & _globals(group)) - assigned - set(group.inputs))
-        )
-        + body
-    )
     if any(one.plots for one in group.statements) and "plt" in free_names(tree) and "plt.close(" not in body:
         body += '\nplt.close("all")'
     if group.outputs:
         body = _returning(body, list(group.outputs))
-    waits = any(
-        isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith) or getattr(node, "is_async", 0)
-        for node in _own(tree)
-    )
-    return f"{'async ' * waits}def {group.function}({', '.join(group.inputs)}):\n{text.indented(body)}"
+    keyword = "async def" if any(map(_waits, _own(tree))) else "def"
+    return f"{keyword} {group.function}({', '.join(group.inputs)}):\n{text.indented(body)}"
 
 
-def _globals(group: Group) -> set[str]:
-    return {
-        name
-        for one in group.statements
-        for node in ast.walk(one.node)
-        if isinstance(node, ast.Global)
-        for name in node.names
+def _body(draft: Draft, group: Group) -> str:
+    wanted = {name for one in group.statements for name in draft.sources[one]} | set(group.outputs)
+    lines, previous = _declarations(group), group.statements[0]
+    for statement in group.statements:
+        if previous.run is not statement.run:
+            lines.append("")
+        code = _with_comment_above(draft.code[statement], statement)
+        lines.append(_inside_a_function(code, statement, f"unit_{statement.unit}" in wanted))
+        previous = statement
+    return "\n".join(lines)
+
+
+def _with_comment_above(code: str, statement: Statement) -> str:
+    """The formatter would break a line in brackets to make room for the comment beside it."""
+    above, newline, last = code.rpartition("\n")
+    node = statement.node
+    if code != statement.text or node.lineno != node.end_lineno or len(last) + 4 <= formatting.LINE_LENGTH:
+        return code
+    own, comment = last.encode()[: node.end_col_offset], last.encode()[node.end_col_offset :].strip()
+    return f"{above}{newline}{comment.decode()}\n{own.decode()}" if comment.startswith(b"#") else code
+
+
+def _declarations(group: Group) -> list[str]:
+    """In a function a name is local from the first line on, which in a notebook it is not."""
+    statements = group.statements
+    local = {name for one in statements for name in one.binds}
+    shadowed = {name for one in statements for name in one.builtins} & local
+    assigned = {
+        name for one in statements if not one.seen or hasattr(one.node, "targets") for name in one.binds
     }
+    unassigned = _nonlocals(group) - assigned - set(group.inputs)
+    return [
+        *(f"from builtins import {name}" for name in sorted(shadowed - set(group.inputs))),
+        *(f"{name} = None" for name in sorted(unassigned)),
+    ]
+
+
+def _nonlocals(group: Group) -> set[str]:
+    """The names that the group's own functions declare `global`."""
+    found = set()
+    for statement in group.statements:
+        if "global" in statement.text:
+            inner = set(ast.walk(statement.node)) - set(_own(statement.node))
+            found |= {name for node in inner if isinstance(node, ast.Global) for name in node.names}
+    return found
+
+
+def _waits(node: ast.AST) -> bool:
+    return isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith) or bool(getattr(node, "is_async", 0))
 
 
 def _own(tree: ast.AST) -> list[ast.AST]:
+    """Its nodes, but for those inside a `def`."""
     nodes = [tree]
     for node in nodes:
         if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
@@ -88,15 +108,17 @@ def _own(tree: ast.AST) -> list[ast.AST]:
 
 
 def _inside_a_function(code: str, statement: Statement, name_the_unit: bool) -> str:
+    if not name_the_unit and "global" not in code:
+        return code
     node = ast.parse(code).body[0]
-    top = set(map(id, _own(node)))
+    top = set(_own(node))
     edits = [
-        text.replacing(one, "pass" if id(one) in top else f"nonlocal {', '.join(one.names)}")
+        text.replacing(one, "pass" if one in top else f"nonlocal {', '.join(one.names)}")
         for one in ast.walk(node)
         if isinstance(one, ast.Global)
     ]
     if name_the_unit:
-        edits.append((text.start(node), text.start(node), f"unit_{statement.unit} = "))
+        edits.append(text.inserting(node, f"unit_{statement.unit} = "))
     return text.edited(code, edits)
 
 
@@ -104,29 +126,22 @@ def _returning(body: str, outputs: list[str]) -> str:
     last = ast.parse(body).body[-1]
     if isinstance(last, ast.Assign) and [ast.unparse(target) for target in last.targets] == outputs:
         target = last.targets[0]
-        line = body.split("\n")[target.lineno - 1]
-        if (match := re.match(r"\w+\s*=\s*", line)) and not any(
-            isinstance(n, ast.Lambda | ast.GeneratorExp) for n in ast.walk(last)
-        ):
-            return text.edited(
-                body, [(text.start(target), (target.lineno, len(match[0].encode())), "return ")]
-            )
+        assignment = re.match(r"\w+\s*=\s*", body.split("\n")[target.lineno - 1])
+        deferred = (node for node in ast.walk(last) if isinstance(node, ast.Lambda | ast.GeneratorExp))
+        if assignment and not any(outputs[0] in free_names(node) for node in deferred):
+            end = (target.lineno, len(assignment[0].encode()))
+            return text.edited(body, [(text.start(target), end, "return ")])
     return f"{body}\nreturn {', '.join(outputs)}"
 
 
 def _defaults(draft: Draft) -> list[str]:
     functions = {}
     for statement, parameter in draft.parameters.items():
-        if parameter.default_function:
-            names = [
-                name
-                for name, source in draft.sources[statement].items()
-                if source.version.provider in draft.parameters
-            ]
-            value = ast.unparse(getattr(statement.node, "value"))  # noqa: B009
-            functions[parameter.name] = (
-                f"def {parameter.default_function}({', '.join(names)}):\n    return {value}"
-            )
+        if function := parameter.default_function:
+            sources = draft.sources[statement]
+            names = [name for name in sources if sources[name].version.provider in draft.parameters]
+            value = ast.unparse(assigned_value(statement))
+            functions[function] = f"def {function}({', '.join(names)}):\n    return {value}"
     return list(functions.values())
 
 
@@ -151,60 +166,14 @@ def _presentation(draft: Draft) -> str:
 
 
 def _implied_imports(draft: Draft, body: str) -> list[str]:
-    imports = ["from functools import partial"] * ("partial(" in body) + [
-        "from IPython.display import display"
-    ] * ("display(" in body)
-    taken = {name for one in draft.hoisted for name in one.binds}
-    imports = [line for line in imports if line.rpartition(" ")[2] not in taken]
+    """For the names that the notebook had without importing them."""
+    bound = {name for one in draft.hoisted for name in one.binds}
+    modules = {name: module for name, module in _IMPLIED.items() if f"{name}(" in body and name not in bound}
     for statement in draft.kept:
-        if statement.missing and not draft.is_declarative(statement):
-            imports += [
-                f"from {module} import {name}"
-                for module in star_imports(draft, statement)
-                for name in statement.missing
-            ]
-    return imports
-
-
-def _tidied(code: str, draft: Draft) -> str:
-    """Formatted, with its imports sorted and pruned. What the user's own code trips over is marked, not changed."""
-    by_name = re.search(
-        r"\.(query|eval|sql|execute)\(", code
-    )  # pandas and DuckDB find variables in their text
-    rules = "I,F401,F541,E401,E703,E731" + ("" if by_name else ",F841")
-    fixed = _ruff(code, "check", f"--select={rules}", "--fix-only", "--unsafe-fixes")
-    code = _ruff(fixed, "format", "--line-length=88")
-    lines = code.split("\n")
-    marks: dict[int, list[str]] = {}
-    for finding in msgspec.json.decode(
-        _ruff(code, "check", "--extend-select=F821", "--ignore=I,INP", "--output-format=json", "--exit-zero")
-    ):
-        if finding["code"] == "F821":
-            name = finding["message"].split("`")[1]
-            raise from_nowhere(
-                name, next((one for one in draft.kept if name in free_names(one.node)), draft.kept[-1])
-            )
-        marks.setdefault(finding["noqa_row"], []).append(finding["code"])
-    for row, codes in marks.items():
-        lines[row - 1] += f"  # noqa: {', '.join(dict.fromkeys(codes))}"
-    return "\n".join(lines)
-
-
-def _ruff(code: str, *arguments: str) -> str:
-    from ruff import find_ruff_bin
-
-    command = [
-        find_ruff_bin(),
-        *arguments,
-        "--isolated",
-        "--no-cache",
-        "--quiet",
-        f"--target-version=py3{min(sys.version_info.minor, 14)}",
-        "-",
-    ]
-    done = subprocess.run(command, input=code, capture_output=True, encoding="utf-8")
-    if done.returncode:
-        raise CrystallizeError(
-            f"The notebook's Python does not fit inside functions: {done.stderr.strip()[:300]}"
-        )
-    return done.stdout
+        if (
+            statement.missing
+            and not draft.is_declarative(statement)
+            and (module := star_import(draft, statement))
+        ):
+            modules |= dict.fromkeys(statement.missing, module)
+    return [f"from {module} import {name}" for name, module in modules.items()]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..cells import text
@@ -22,6 +22,7 @@ from ..record.values import as_text
 from ..record.workspace import Workspace
 from .draft import Wishes
 from .pasted import Pasted, is_distinctive
+from .reify import assigned_value
 
 _NOT_ARGUMENTS = ("endpoint", "method", "pages", "paging", "timeout_ms", "flow")
 
@@ -54,7 +55,7 @@ class Literals:
         self.accepted: dict[str, Reference] = {}
 
     def apply(self, statement: Statement, history: History) -> None:
-        if statement.magic and statement.magic.call:
+        if statement.call:
             self._in_call(statement, history)
         elif self.wishes.lifted or "~redacted." in statement.text:
             self._in_python(statement, history)
@@ -66,8 +67,8 @@ class Literals:
             edge = self.pasted.find(value, statement.unit) if is_distinctive(value) else None
             found.append(Offer(statement, name, value, edge))
 
-        if statement.magic and statement.magic.call:
-            _replaced(statement.magic.call, note)
+        if statement.call:
+            _replaced(statement.call, note)
         return found
 
     def _in_call(self, statement: Statement, history: History) -> None:
@@ -89,7 +90,7 @@ class Literals:
         changed = _replaced(magic.call, reference)
         if changed != magic.call:
             magic.call, magic.line, magic.cell = changed, line, cell
-            value = getattr(statement.node, "value")  # noqa: B009
+            value = assigned_value(statement)
             statement.rewrite(
                 text.edited(statement.text, [text.replacing(value, call_code(magic, lambda _: True))])
             )
@@ -122,27 +123,8 @@ class Literals:
                 if secret or name in self.named:
                     statement.parameter = True
                     return
-        formatted = {
-            id(part)
-            for node in ast.walk(statement.node)
-            if isinstance(node, ast.JoinedStr)
-            for part in ast.walk(node)
-        }
-        keys = {id(node.slice) for node in ast.walk(statement.node) if isinstance(node, ast.Subscript)}
-        keys |= {
-            id(key) for node in ast.walk(statement.node) if isinstance(node, ast.Dict) for key in node.keys
-        }
-        edits = []
-        for node in ast.walk(statement.node):
-            if isinstance(node, ast.JoinedStr | ast.Constant) and id(node) not in keys:
-                whole = isinstance(node, ast.JoinedStr) and not any(
-                    node is not other and isinstance(other, ast.JoinedStr) and node in ast.walk(other)
-                    for other in ast.walk(statement.node)
-                )
-                if (whole or id(node) not in formatted) and (
-                    code := self._code_for(node, statement, history)
-                ):
-                    edits.append(text.replacing(node, code))
+        codes = {node: self._code_for(node, statement, history) for node in _literals_in(statement.node)}
+        edits = [text.replacing(node, code) for node, code in codes.items() if code]
         statement.rewrite(text.edited(statement.text, edits))
 
     def _code_for(
@@ -175,6 +157,17 @@ class Literals:
             isinstance(part, ast.FormattedValue) for part in getattr(node, "values", ())
         )
         return ast.unparse(ast.JoinedStr(parts)) if changed else None
+
+
+def _literals_in(node: ast.AST) -> Iterator[ast.JoinedStr | ast.Constant]:
+    """Each literal value, with an f-string as one. A dict's key, or an index, is no value."""
+    if isinstance(node, ast.JoinedStr | ast.Constant):
+        yield node
+        return
+    keys = [node.slice] if isinstance(node, ast.Subscript) else getattr(node, "keys", [])
+    for child in ast.iter_child_nodes(node):
+        if not (child in keys and isinstance(child, ast.JoinedStr | ast.Constant)):
+            yield from _literals_in(child)
 
 
 def _as_part(piece: str | Reference) -> ast.expr:

@@ -7,10 +7,9 @@ import json
 import sys
 from contextlib import suppress
 from importlib import metadata
-from importlib.machinery import PathFinder
-from pathlib import Path
 from typing import NamedTuple
 
+from ..cells.modules import LocalModules
 from ..errors import CrystallizeError
 from ..govern.source import hide_in_source
 from .draft import Draft
@@ -29,7 +28,7 @@ def needed_by(code: str, draft: Draft) -> Needs:
     for name in names:
         if name in sys.stdlib_module_names or name == "rote_jupyter":
             continue
-        if local := _local_files(name, draft.exploration.directory):
+        if local := _local_files(name, draft.local):
             files |= local
             for path, data in local.items():
                 names += [more for more in _checked_imports(path, data) if more not in names]
@@ -79,19 +78,14 @@ def _checked_imports(path: str, data: bytes) -> list[str]:
         raise CrystallizeError(f"The flow imports {path}, which is not valid Python: {error}") from None
 
 
-def _local_files(name: str, directory: Path) -> dict[str, bytes]:
-    """A module that lies beside the notebook, or that the notebook loaded from outside any installation."""
-    spec = (
-        PathFinder.find_spec(name, [str(directory)])
-        if (directory / f"{name}.py").exists() or (directory / name).is_dir()
-        else None
-    )
-    if spec is None or (spec.origin is None and _requirement(name)):
-        spec = getattr(sys.modules.get(name), "__spec__", None)
-        if spec is None or not spec.origin or "-packages" in spec.origin or _requirement(name):
-            return {}
-    top = Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))
-    paths = sorted(top.rglob("*.py")) if top.is_dir() else [top]
+def _local_files(name: str, local: LocalModules) -> dict[str, bytes]:
+    top = local.find(name)
+    if top is None:
+        return {}
+    beside = top.parent in local.directories and (top.is_file() or (top / "__init__.py").exists())
+    if not beside and _requirement(name):  # an editable installation
+        return {}
+    paths = local.files(name)
     if name == "main" or sum(path.stat().st_size for path in paths) > MAX_LOCAL_BYTES:
         raise CrystallizeError(
             f"The local module {name} cannot be copied into the flow. Make it a package, and install it."
@@ -101,9 +95,13 @@ def _local_files(name: str, directory: Path) -> dict[str, bytes]:
 
 def _requirement(module: str) -> str | None:
     """Most packages are named for their module; the search through all of them is slow."""
-    for search in (lambda: [module], lambda: metadata.packages_distributions().get(module, [])):
-        for name in search():  # type: ignore[no-untyped-call]
-            with suppress(metadata.PackageNotFoundError):
-                found = metadata.distribution(name)
-                return f"{found.name}>={'.'.join(found.version.split('.')[:2])}"
+    return _pinned(module) or next(
+        filter(None, map(_pinned, metadata.packages_distributions().get(module, []))), None
+    )
+
+
+def _pinned(package: str) -> str | None:
+    with suppress(metadata.PackageNotFoundError):
+        found = metadata.distribution(package)
+        return f"{found.name}>={'.'.join(found.version.split('.')[:2])}"
     return None

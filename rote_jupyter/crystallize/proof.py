@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from ..errors import CrystallizeError, RoteError
 from ..executor import Context
-from ..executor.batch import item_resolvers
+from ..executor.items import item_resolvers
 from ..executor.job import plan
 from ..flow.model import Flow, Step
 from ..flow.parameters import converted

@@ -15,7 +15,7 @@ from ..flow.model import Parameter
 from ..flow.parameters import type_of
 from ..govern.redaction import HANDLE
 from ..record.values import plain
-from .draft import Draft
+from .draft import Draft, Source
 
 NOT_LITERAL = object()
 
@@ -29,9 +29,7 @@ def run(draft: Draft) -> None:
     for statement in marked:
         name = assigned_name(statement)
         assert name is not None
-        if repr(literal_of(statement)) != repr(literal_of(newest[name])) or (
-            statement is not newest[name] and literal_of(statement) is NOT_LITERAL
-        ):
+        if not _same_value(statement, newest[name]):
             draft.notes.append(
                 f"Some steps ran with an earlier {name} ({statement.where}), which stays fixed in the flow. "
                 "For them to follow the parameter, run their cells again and crystallize anew."
@@ -45,6 +43,11 @@ def run(draft: Draft) -> None:
             raise CrystallizeError(f"--param {name}: no step of the flow {what}.")
 
 
+def _same_value(one: Statement, other: Statement) -> bool:
+    value = literal_of(one)
+    return one is other or (value is not NOT_LITERAL and repr(value) == repr(literal_of(other)))
+
+
 def assigned_name(statement: Statement) -> str | None:
     match statement.node:
         case (
@@ -55,19 +58,33 @@ def assigned_name(statement: Statement) -> str | None:
     return None
 
 
+def assigned_value(statement: Statement) -> ast.expr:
+    """What an assignment assigns, or a lone expression itself."""
+    node = statement.node
+    assert isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr) and node.value
+    return node.value
+
+
 def literal_of(statement: Statement) -> Any:
     """The value that `name = …` assigns, if it is a literal that JSON holds exactly."""
     if assigned_name(statement) is None or statement.magic:
         return NOT_LITERAL
+    node = assigned_value(statement)
+    if not isinstance(node, ast.Constant | ast.List | ast.Dict | ast.UnaryOp):
+        return NOT_LITERAL
     try:
-        value = ast.literal_eval(getattr(statement.node, "value"))  # noqa: B009
-        return (
-            value
-            if repr(msgspec.json.decode(msgspec.json.encode(plain(value)))) == repr(value)
-            else NOT_LITERAL
-        )
+        value = ast.literal_eval(node)
+        survives = repr(msgspec.json.decode(msgspec.json.encode(plain(value)))) == repr(value)
+        return value if survives else NOT_LITERAL
     except (ValueError, TypeError, RoteError):
         return NOT_LITERAL
+
+
+def is_inline(source: Source) -> bool:
+    """A call takes a plain literal as it is, with no step to make it."""
+    version = source.version
+    whole = not (version.changers or version.before or source.path)
+    return whole and literal_of(version.provider) is not NOT_LITERAL
 
 
 def _implied(draft: Draft) -> list[Statement]:
@@ -75,68 +92,48 @@ def _implied(draft: Draft) -> list[Statement]:
     those of a cell that holds nothing else."""
     binders = Counter(name for one in draft.kept for name in one.binds)
     changed = {thing for one in draft.kept for thing in one.changed}
-    passed = {
-        source.version.provider
-        for one in draft.kept
-        if one.magic or one.calls
-        for source in draft.sources[one].values()
-    }
-    mixed = {
-        one.run.id
-        for one in draft.statements
-        if one.run and literal_of(one) is NOT_LITERAL and not _is_quiet(one)
-    }
-    found = []
-    for one in draft.kept:
-        name, value = assigned_name(one), literal_of(one)
-        if (
-            name
-            and one.run
-            and value is not NOT_LITERAL
-            and value not in (None, [], {})
-            and binders[name] == 1
-        ):
-            versions = (
-                [
-                    s.version
-                    for user in draft.kept
-                    for s in draft.sources[user].values()
-                    if s.version.provider is one
-                ]
-                if isinstance(value, list | dict)
-                else []
-            )
-            untouched = not any(changed & reach(version.value) for version in versions)
-            if untouched and (one in passed or (one.run.id not in mixed and not name.isupper())):
-                found.append(one)
-    return found
+    taken = [(user, source.version) for user in draft.kept for source in draft.sources[user].values()]
+    passed = {version.provider for user, version in taken if user.magic or user.calls}
+    altered = {version.provider for _, version in taken if not changed.isdisjoint(reach(version.value))}
+    mixed = {one.run.id for one in draft.statements if one.run and not _is_plain(one)}
+
+    def is_implied(one: Statement) -> bool:
+        name = assigned_name(one)
+        if not (name and one.run) or binders[name] > 1 or one in altered:
+            return False
+        stands_out = one in passed or (one.run.id not in mixed and not name.isupper())
+        return stands_out and literal_of(one) not in (NOT_LITERAL, None, [], {})
+
+    return list(filter(is_implied, draft.kept))
+
+
+def _is_plain(statement: Statement) -> bool:
+    return _is_quiet(statement) or literal_of(statement) is not NOT_LITERAL
 
 
 def _is_quiet(statement: Statement) -> bool:
-    return isinstance(statement.node, ast.Import | ast.ImportFrom | ast.Pass)
+    return statement.is_import or isinstance(statement.node, ast.Pass)
 
 
 def _parameter(draft: Draft, statement: Statement, name: str) -> Parameter | None:
     value = literal_of(statement)
-    comment = (
-        statement.text.rpartition("\n")[2].encode()[statement.node.end_col_offset :].decode().strip(" #")
-    )
+    last_line = statement.text.rpartition("\n")[2].encode()
+    comment = last_line[statement.node.end_col_offset :].decode().strip(" #")
     parameter = Parameter(name=name, description=comment or None)
     if isinstance(value, str) and HANDLE.fullmatch(value):
         parameter.secret = parameter.required = True
     elif value is not NOT_LITERAL and not HANDLE.search(repr(value)):
         parameter.type, parameter.default = type_of(value), value
-    else:
-        inputs = [source.version.provider for source in draft.sources[statement].values()]
-        if (
-            draft.effects[statement]
-            or statement.http
-            or not all(one in draft.parameters or _is_quiet(one) for one in inputs)
-        ):
-            return None
+    elif _is_computed_from_parameters(draft, statement):
         recorded = statement.run.values.get(name) if statement.run else None
-        parameter.type, parameter.default_function = (
-            recorded[0] if recorded else "any",
-            f"default_{name.lower()}",
-        )
+        parameter.type = recorded[0] if recorded else "any"
+        parameter.default_function = f"default_{name.lower()}"
+    else:
+        return None
     return parameter
+
+
+def _is_computed_from_parameters(draft: Draft, statement: Statement) -> bool:
+    if draft.effects[statement] or statement.http:
+        return False
+    return all(one in draft.parameters or _is_quiet(one) for one in statement.needs)

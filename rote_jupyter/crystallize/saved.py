@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+import re
 import warnings
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -29,16 +32,15 @@ def provenance(run: CellRun) -> Any:
     made = run.made
     if len(made) > MAX_MADE:
         made = list(
-            {(one.line, one.target, one.effect, one.writes and one.tool): one for one in made}.values()
+            {
+                (one.line, one.inner, one.target, one.effect, one.writes and one.tool): one for one in made
+            }.values()
         )
     return msgspec.to_builtins(Provenance(FORMAT, _mark(run.source), made[:MAX_MADE], run.values))
 
 
 def _mark(source: str) -> str:
     """Only the `%rote` lines and their places: all that the record speaks of, and no secret's hash."""
-    import re
-    import zlib
-
     lines = [
         (n, re.findall(r"'rote', .(\S+ \S*)", line)) for n, line in enumerate(source.rstrip().split("\n"))
     ]
@@ -48,13 +50,13 @@ def _mark(source: str) -> str:
 def read_notebook(path: Path) -> list[list[CellRun]]:
     """The notebook's cells in the order they ran, if it says; then in the order they stand."""
     from ..cells.syntax import as_python
-    from ..govern.source import hide_in_source
+    from .secrets import hidden
 
     cells = [cell for cell in _load(path).cells if cell.get("cell_type") == "code"]
     runs, counts = [], {}
     for place, cell in enumerate(cells, 1):
         try:
-            source = hide_in_source(as_python(cell.source.replace("\r\n", "\n")))
+            source = hidden(as_python(cell.source.replace("\r\n", "\n")))
         except (SyntaxError, RuntimeError):
             source = cell.source
         tags = cell.get("metadata", {}).get("tags", ())
@@ -62,16 +64,28 @@ def read_notebook(path: Path) -> list[list[CellRun]]:
             id=str(place), kernel="saved", source=source, cell=cell.get("id") or str(place), number=place
         )
         run.parameters = "parameters" in tags or "injected-parameters" in tags
+        if run.parameters:
+            _require_python(run, path)
         for output in cell.get("outputs", ()):
             if record := output.get("metadata", {}).get("rote"):
                 _apply(record, run, path)
             if output.get("output_type") == "error":
                 run.failed_line = _failed_line(output, cell.source)
-        counts[run.id] = cell.get("execution_count")
+        counts[run.id] = count if type(count := cell.get("execution_count")) is int else 0
         runs.append(run)
     executed = sorted((run for run in runs if counts[run.id]), key=lambda run: counts[run.id])
     one_kernel = len({counts[run.id] for run in executed}) == len(executed)
     return [executed, runs] if executed and one_kernel and executed != runs else [runs]
+
+
+def _require_python(run: CellRun, path: Path) -> None:
+    """Any other broken cell is a dead end; without this one, its parameters would pass for text."""
+    try:
+        ast.parse(run.source)
+    except (SyntaxError, ValueError, RecursionError) as error:
+        raise CrystallizeError(
+            f"Cell {run.number} of {path} holds the parameters, but is not valid Python: {error}. Correct it."
+        ) from None
 
 
 def _load(path: Path) -> Any:
@@ -107,8 +121,6 @@ def _apply(record: Any, run: CellRun, path: Path) -> None:
 
 def _failed_line(output: Any, source: str) -> int:
     """IPython's traceback names the line. Our own short errors do not, so nothing of the cell is trusted."""
-    import re
-
     text = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(output.get("traceback", ())))
     match = re.search(r"Cell In\[\d+\], line (\d+)", text)
     blank = len(source) - len(source.lstrip("\n"))

@@ -21,7 +21,7 @@ from ..record.scope import UNSET
 from ..record.values import as_text, plain
 from . import filter, fingerprint, grouping, hoisting, proof, recording, reify, resolve, trace
 from .draft import Draft, Exploration, Wishes
-from .literals import Offer
+from .literals import Literals, Offer
 
 
 @dataclass(repr=False)
@@ -98,8 +98,14 @@ class Crystal:
             if workspace is not None and one.workspace == workspace.name
         }
         params = proof.recorded_parameters(self.flow, self.draft)
-        facts = {"params": {name: plain(value) for name, value in params.items() if value is not UNSET}}
+        facts: dict[str, Any] = {
+            "params": {name: plain(value) for name, value in params.items() if value is not UNSET}
+        }
         facts |= {} if result is UNSET else {"result": {"value": result}}
+        if unrecorded := [
+            one.where for one in self.draft.kept if one.http and not (one.made or one.is_definition)
+        ]:
+            facts["unrecorded"] = unrecorded[0]
         recording.save(
             self.flow, [workspace[id] for id in sorted(made)] if workspace is not None else [], facts
         )
@@ -154,13 +160,7 @@ def crystallize(exploration: Exploration, wishes: Wishes, read: Reader, destinat
     if not (wishes.language.isalpha() and find_spec(f"{__package__}.generate_{wishes.language}")):
         raise UsageError(f"--lang is py or ts, not {wishes.language!r}.")
     generator = import_module(f"{__package__}.generate_{wishes.language}")
-    draft, literals = trace.begin(exploration, wishes, read)
-    settled = False
-    while not settled:
-        filter.run(draft)
-        reify.run(draft)
-        hoisting.run(draft)
-        settled = grouping.run(draft)
+    draft, literals = _grouped(exploration, wishes, read)
     resolve.run(draft)
     fingerprint.run(draft)
     for word in set(wishes.accept) - {"all", *literals.accepted}:
@@ -175,3 +175,14 @@ def crystallize(exploration: Exploration, wishes: Wishes, read: Reader, destinat
     flow = file.parse(source.decode(), path.absolute())
     offers = [offer for statement in draft.kept for offer in literals.offers(statement)]
     return Crystal(flow, draft, files, proof.prove(flow, draft), offers)
+
+
+def _grouped(exploration: Exploration, wishes: Wishes, read: Reader) -> tuple[Draft, Literals]:
+    """Filtering and grouping may each learn something that sends the work back a step."""
+    draft, literals = trace.begin(exploration, wishes, read)
+    while filter.run(draft):
+        reify.run(draft)
+        hoisting.run(draft)
+        if grouping.run(draft):
+            return draft, literals
+    return _grouped(exploration, wishes, read)

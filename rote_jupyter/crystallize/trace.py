@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from contextlib import suppress
+from pathlib import Path
 
 from ..cells.frames import bound_by
 from ..cells.history import History
 from ..cells.journal import CellRun, Made
 from ..cells.magics import Reader, escape_in
+from ..cells.modules import LocalModules
 from ..cells.statement import Statement
 from ..cells.syntax import as_python
 from ..record.unit import Unit
@@ -17,6 +19,8 @@ from .draft import Draft, Exploration, Wishes
 from .effects import foreseen
 from .literals import Literals
 from .pasted import MAX_UNITS
+
+_ON_THE_PATH = re.compile(r"""sys\.path\.(?:append|insert)\([^"'\n]*["']([^"'\n]+)["']""")
 
 
 def begin(exploration: Exploration, wishes: Wishes, read: Reader) -> tuple[Draft, Literals]:
@@ -33,6 +37,8 @@ class _Tracer:
         names |= {*(workspace.names() if workspace is not None else ()), *wishes.lifted}
         self.history = History(read, names.__contains__, self._prepare)
         self.history.dataflow.twin_of = self._twin_of
+        self.history.dataflow.local = LocalModules(_module_directories(exploration))
+        self.history.left_out = wishes.left_out
         self.latest: dict[tuple[str, str], Statement] = {}
         self.last_effect = -1
 
@@ -55,7 +61,7 @@ class _Tracer:
         dataflow = self.history.dataflow
         effects = {statement: self._effects(statement) for statement in dataflow.statements}
         draft = Draft(wishes=self.wishes, exploration=self.exploration, statements=dataflow.statements,
-                      versions=dataflow.versions, effects=effects)  # fmt: skip
+                      versions=dataflow.versions, effects=effects, local=dataflow.local)  # fmt: skip
         return draft, self.literals
 
     def _is_ours(self, made: Made) -> bool:
@@ -75,11 +81,8 @@ class _Tracer:
             return [Made.of(self.units[statement.unit])] if statement.unit else []
         if statement.magic and statement.made:
             return statement.made
-        definitions = {thing.code[2] for thing in statement.seen if thing.code}
-        is_definition = isinstance(statement.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-        calls = (
-            [call for one in ({statement} | definitions) for call in one.calls] if not is_definition else []
-        )
+        code = () if statement.is_definition else (statement, *statement.definitions)
+        calls = [call for one in dict.fromkeys(code) for call in one.calls]
         made = {one.tool for one in statement.made}
         return statement.made + [one for call in calls if (one := foreseen(call)).tool not in made]
 
@@ -127,6 +130,12 @@ def _relevant(exploration: Exploration, wishes: Wishes) -> dict[int, Unit]:
             wanted.update(use.unit for use in sketch.uses)
             found.append(sketch.id)
     return {id: workspace[id] for id in reversed(found)}
+
+
+def _module_directories(exploration: Exploration) -> list[Path]:
+    """The notebook's folder, and those that its cells put on `sys.path` by name."""
+    added = (name for run in exploration.runs for name in _ON_THE_PATH.findall(run.source))
+    return [exploration.directory, *(exploration.directory / name for name in added)]
 
 
 def _same_body(old: Unit | None, new: Unit | None) -> bool:

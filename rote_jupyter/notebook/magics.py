@@ -47,34 +47,42 @@ class RoteMagics(Magics):
         from ..commands.dispatch import run
         from ..commands.words import split
 
-        frame = _calling_frame()
-        lines = linecache.getlines(frame.f_code.co_filename)
-        text = lines[frame.f_lineno - 1] if frame.f_lineno <= len(lines) else ""
-        match = _ASSIGNED.match(text)
-        inside = frame.f_locals is not frame.f_globals
-        alone = text.lstrip().startswith("get_ipython()")
-        assigned = match[1] if match else None if alone or not text else "_"
-        token = CALLER.set(Caller(dict(frame.f_locals) if inside else {}, assigned))
-        top_level = not inside and not text[:1].isspace()
+        site = _Site(_calling_frame())
+        token = CALLER.set(Caller(site.variables, site.assigned))
         try:
             value = run(self.kernel.session, split(line), cell)
         except CallFailed as error:
-            if top_level:
+            if site.top_level:
                 display(error.unit)
             raise
         finally:
             CALLER.reset(token)
-        last = top_level and not any(
-            rest.strip() and rest.lstrip()[0] != "#" for rest in lines[frame.f_lineno :]
-        )
-        if isinstance(value, Unit):
-            if (top_level and (match or not last)) or (
-                value.notice and value.entry.guard != "replayed" and not last
-            ):
-                display(value)
-        elif value is not None and alone and not last:
-            display(value)  # IPython shows only a cell's last value
+        if site.should_display(value):
+            display(value)
         return value
+
+
+class _Site:
+    """Where a magic stands in its cell."""
+
+    def __init__(self, frame: FrameType) -> None:
+        lines = linecache.getlines(frame.f_code.co_filename)
+        text = lines[frame.f_lineno - 1] if frame.f_lineno <= len(lines) else ""
+        in_function = frame.f_locals is not frame.f_globals
+        self.variables = dict(frame.f_locals) if in_function else {}
+        self.top_level = not in_function and not text[:1].isspace()
+        self.alone = text.lstrip().startswith("get_ipython()")
+        self.last = self.top_level and all(rest.lstrip()[:1] in ("", "#") for rest in lines[frame.f_lineno :])
+        self.target = match[1] if (match := _ASSIGNED.match(text)) else None
+        self.assigned = self.target or (None if self.alone or not text else "_")
+
+    def should_display(self, value: Any) -> bool:
+        """IPython shows only a cell's last value, and not if it is assigned."""
+        if not isinstance(value, Unit):
+            return value is not None and self.alone and not self.last
+        if self.last:
+            return self.target is not None
+        return self.top_level or bool(value.notice and value.entry.guard != "replayed")
 
 
 def _calling_frame() -> FrameType:

@@ -7,16 +7,15 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from IPython.display import publish_display_data
 from msgspec.structs import replace
 
 from ..cells import journal
 from ..cells.journal import CellRun
+from ..crystallize.secrets import hidden
 from ..errors import RoteError
 from ..govern.redaction import redactor
-from ..govern.source import hide_in_source
 from ..record.entry import Entry, Use
 from ..record.workspace import Workspace
 
@@ -44,16 +43,11 @@ class Tracker:
             self._remember(run, gone)
 
     def finish(self, run: CellRun) -> None:
-        """Store the cell, and leave in its output what a saved notebook needs to be crystallized."""
         self._remember(run, {})
         try:
             self._store()
         except RoteError as error:
             print(f"rote could not store this cell's text: {error}")
-        if run.made or run.values:
-            from ..crystallize.saved import provenance
-
-            publish_display_data({"text/plain": ""}, {"rote": provenance(self.redacted(run))})
 
     def _store(self) -> None:
         for run in self.cells[len(self._stored) :]:
@@ -72,13 +66,9 @@ class Tracker:
                 journal.overwrite(self.workspace, [self._stored[run.id] for run in leaky])
 
     def redacted(self, run: CellRun, before_line: int | None = None) -> CellRun:
-        source = hide_in_source(run.source)
-        if before_line is not None:  # the cell is still running
-            with suppress(SyntaxError):
-                ends = [node.end_lineno or 0 for node in ast.parse(source).body]
-                source = "\n".join(
-                    source.split("\n")[: max((end for end in ends if end < before_line), default=0)]
-                )
+        source = hidden(run.source)
+        if before_line is not None:
+            source = _finished_part(source, before_line)
         values = {
             name: [kind, redactor().variable(name, value)] for name, (kind, value) in run.values.items()
         }
@@ -96,20 +86,19 @@ class Tracker:
         with self._lock:
             current = self._current.get(run.identity, {})
             named = self.workspace.binding(entry.name) if entry.name else None
-            alike = (unit for unit, tool in islice(current.items(), LOOKED_AT) if tool == entry.tool)
-            same = next(alike, None) or (named.unit if named and named.unit in current else None)
-            if same := same or (next(iter(current)) if len(current) == 1 and not run.made else None):
+            if same := _same_call(entry, run, current, named.unit if named else None):
                 del current[same]
                 return same
             if run.cell or not named or named.kind == "variable" or named.unit is None:
                 return None
-            earlier = self.workspace[named.unit].entry
-            edited = (
-                (earlier.statement or ("",))[0] != run.id
-                and earlier.tool == entry.tool
-                and not earlier.writes
-            )
-            return named.unit if edited and all(use.unit != named.unit for use in entry.uses) else None
+            return named.unit if self._is_an_edit_of(named.unit, entry, run) else None
+
+    def _is_an_edit_of(self, unit: int, entry: Entry, run: CellRun) -> bool:
+        """With no cell ids: another cell that gives the same name to a read of the same tool."""
+        earlier = self.workspace[unit].entry
+        same_run = earlier.statement is not None and earlier.statement[0] == run.id
+        builds_on_it = any(use.unit == unit for use in entry.uses)
+        return earlier.tool == entry.tool and not (same_run or builds_on_it or earlier.writes)
 
     def _follow(self, running: CellRun | None, line: int) -> tuple[History, Lineage]:
         if self._analysis is None:
@@ -167,16 +156,17 @@ class Tracker:
         return statements, outdated(statements, finished, self.workspace.superseded())
 
 
-def parameter_values(run: CellRun, variables: Mapping[str, Any]) -> dict[str, Any]:
-    """The small values that a parameters cell bound: what a computed default came to on this day."""
-    import re
+def _same_call(entry: Entry, run: CellRun, current: dict[int, str], named: int | None) -> int | None:
+    """Among a cell's earlier units: one of the same tool, else of the same name, else its only one."""
+    if alike := next((unit for unit, tool in islice(current.items(), LOOKED_AT) if tool == entry.tool), None):
+        return alike
+    if named in current:
+        return named
+    return next(iter(current)) if len(current) == 1 and not run.made else None
 
-    from ..flow.parameters import TYPES, type_of
-    from ..record.values import plain
 
-    values = {}
-    for name in set(re.findall(r"[^\W\d]\w*(?=[\w\s,]*(?::[^=\n]*)?=[^=])", run.source.replace("\\n", "\n"))):
-        kind = type_of(value := variables.get(name))
-        if type(value) is TYPES.get(kind) and kind not in ("array", "object"):
-            values[name] = [kind, plain(value)]
-    return values
+def _finished_part(source: str, running_line: int) -> str:
+    with suppress(SyntaxError):
+        ends = [node.end_lineno or 0 for node in ast.parse(source).body]
+        return "\n".join(source.split("\n")[: max((end for end in ends if end < running_line), default=0)])
+    return source

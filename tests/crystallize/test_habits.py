@@ -52,7 +52,7 @@ def test_the_flow_gives_what_the_notebook_gives(habit, shop):
     assert other != expected
     assert plain(rote.run_flow("habit", given(crystal, FRESH)).result) == other
     assert "junk" not in source
-    assert "noqa" not in source or "@floor" in source
+    assert "noqa" not in source or re.search("@floor|NameError|from builtins", source)
     for check in (["check"], ["format", "--check"]):
         subprocess.run([sys.executable, "-m", "ruff", *check, "--isolated", "-q", crystal.path], check=True)
 

@@ -185,13 +185,17 @@ def test_a_token_typed_in_a_cell_reaches_no_file_and_the_flow_names_it(nb, shop,
         ("files = !echo a", "!echo a"),
         ("files = %pwd", "%pwd"),
         ("files = smuggled", "`smuggled`"),
+        ("!echo 5 > five.txt\nfiles = open('five.txt').read()", "five.txt"),
+        ("rote = 1\nfiles = rote + 1", "named `rote`"),
+        ("files = _1", "earlier cell's output"),
         ("exec('files = 1')", "exec()"),
         ("files = []\nfor n in (1, 0):\n    files.append(1 / n)", "failed partway"),
         ("def f():\n    return smuggled\nfiles = f()", "`smuggled`"),
     ],
 )
 def test_what_cannot_be_carried_over_is_an_error_that_names_the_cell(nb, shop, home, cell, cause):
-    nb.variables["smuggled"] = 1
+    nb.variables.update(smuggled=1, _1=1)
+    nb.shell.system = nb.shell.system_raw  # with no pseudo-terminal
     nb.run("files = 0")
     nb.shell.run_cell(cell, store_history=True)
     nb.run("result = [files]")
