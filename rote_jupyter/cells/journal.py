@@ -62,6 +62,11 @@ class CellRun(Struct, omit_defaults=True, kw_only=True):
     """Cells that the user deleted since the last run."""
 
     @property
+    def injected(self) -> bool:
+        """papermill added this cell, right after the one tagged `parameters`."""
+        return self.source.startswith("# Parameters\n")
+
+    @property
     def identity(self) -> str:
         """Equal for runs of one cell. nbclient and papermill send no id, so there the text stands in."""
         return self.cell or self.source

@@ -123,7 +123,7 @@ def replaced_runs(runs: Sequence[CellRun]) -> dict[str, CellRun | None]:
     newest: dict[str, CellRun | None] = {}
     replaced = {}
     for run in reversed(runs):
-        identity = run.identity if run.cell or not run.parameters else "(parameters)"
+        identity = run.identity if run.cell or run.injected or not run.parameters else "(parameters)"
         if identity in newest:
             replaced[run.id] = newest[identity]
         else:

@@ -19,8 +19,6 @@ from . import position
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
-_INJECTED = "# Parameters\n"
-"""How papermill begins the cell that it adds."""
 _ASSIGNED_NAME = r"[^\W\d]\w*(?=[\w\s,]*(?::[^=\n]*)?=[^=])"
 
 
@@ -71,7 +69,10 @@ class CellLog:
     def _note(self, source: str, number: int | None) -> CellRun:
         id = f"{self.kernel}-{len(self.runs)}"
         run = CellRun(id=id, kernel=self.kernel, source=source, at=time.time(), number=number)
-        run.parameters = source.startswith(_INJECTED)
+        run.parameters = run.injected
+        if run.injected and self.runs and self.runs[-1].cell is None:  # papermill sends neither ids nor tags
+            tagged = self.runs[-1]
+            tagged.parameters, tagged.values = True, _parameter_values(tagged.source, self.shell.user_ns)
         self.runs.append(run)
         return run
 

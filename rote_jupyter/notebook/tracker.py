@@ -50,7 +50,10 @@ class Tracker:
             print(f"rote could not store this cell's text: {error}")
 
     def _store(self) -> None:
-        for run in self.cells[len(self._stored) :]:
+        new = len(self._stored)
+        if new and self.cells[-1].injected:  # only now is the cell before it known to hold the parameters
+            new -= 1
+        for run in self.cells[new:]:
             self._stored[run.id] = self.redacted(run)
             journal.write(self.workspace, self._stored[run.id])
         if redactor().count != self._secrets:  # an earlier cell may hold what is now known to be a secret
