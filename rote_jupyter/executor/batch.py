@@ -207,6 +207,7 @@ def _run_all(tasks: Sequence[Task], workers: int, label: str, context: Context) 
     pool = ThreadPoolExecutor(workers, "rote-batch")
     try:
         futures = [pool.submit(copy_context().run, task) for task in tasks]
+        report(Progress(label, 0, len(tasks)))
         for count, future in enumerate(as_completed(futures), 1):
             future.result()
             report(Progress(label, count, len(tasks)))

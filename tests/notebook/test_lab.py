@@ -83,6 +83,21 @@ def test_the_whole_story(lab):
     with page.expect_download() as download:
         graph.get_by_title("Download as SVG").click()
     assert ".busiest_station.id" in download.value.path().read_text()
+    graph.get_by_role("button", name="Mermaid").click()
+    while (copied := page.evaluate("navigator.clipboard.readText()")) == reference:  # the kernel writes it
+        page.wait_for_timeout(50)
+    assert '-->|".busiest_station.id"|' in copied
+    node = graph.locator('[data-id="@1"]')
+    before = node.bounding_box()
+    graph.get_by_title("Zoom in").click()
+    zoomed = node.bounding_box()
+    page.mouse.move(zoomed["x"] + zoomed["width"] - 5, zoomed["y"] + zoomed["height"] - 5)
+    page.mouse.down()
+    page.mouse.move(zoomed["x"] + zoomed["width"] + 45, zoomed["y"] + zoomed["height"] - 5)
+    page.mouse.up()
+    assert (zoomed["width"] / before["width"], node.bounding_box()["x"] - zoomed["x"]) == pytest.approx(
+        (1.3, 50), rel=0.05
+    )
     lab.panel.locator(".rote-row", has_text="rides/list").click()
     expect(rides).to_have_class(re.compile("jp-mod-active"))
 

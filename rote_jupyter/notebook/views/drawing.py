@@ -129,7 +129,8 @@ def draw(dag: Dag, *, downward: bool = False) -> Drawing:
                 path += "L{},{}".format(*point(*end))
         size = (11, len(label) * LETTER) if downward else (len(label) * LETTER, 11)
         spot = _free_spot(hops[-1], size, taken[depth[edge.target]]) if label else hops[-1][1]
-        curves.append(Curve(edge, path, label, *point(*spot)))
+        across = max(min(spot[1], layout.breadth - size[1] / 2), size[1] / 2)  # it may be wider than its box
+        curves.append(Curve(edge, path, label, *point(spot[0], across)))
     boxes = [Box(n, *point(starts[depth[n.id]], layout.across[n.id] - breadth / 2)) for n in dag.nodes]
     return Drawing(
         boxes, curves, width, height, *point(starts[-1] + length + MARGIN, layout.breadth + MARGIN / 2)
