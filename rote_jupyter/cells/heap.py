@@ -33,7 +33,7 @@ class Thing:
     def __init__(self, kind: Kind, holds: Iterable[Thing] = (), *, origin: str = "") -> None:
         self.kind = kind
         self.origin = origin
-        """A module's dotted name."""
+        """A module's dotted name, or what made any other thing, where that matters."""
         self.code: Code | None = None
         self.pinned = False
         """It works only on the thread or event loop that made it."""
@@ -71,6 +71,7 @@ Value = frozenset[Thing]
 """What an expression may be. Numbers and text are no thing at all."""
 
 NOTHING: Value = frozenset()
+ARRAY = "ndarray"
 
 
 def new(kind: Kind, holds: Iterable[Thing] = ()) -> Value:
@@ -82,6 +83,14 @@ def nested(kind: Kind, holds: Iterable[Thing] = ()) -> Value:
     part = Thing("data" if kind == "iterator" else kind, holds)
     part.hold([part])
     return new(kind, [part, *holds])
+
+
+def array(holds: Iterable[Thing] = ()) -> Value:
+    """A NumPy array. It may be a view of what it holds."""
+    value = nested("foreign", holds)
+    for thing in value:
+        thing.origin = ARRAY
+    return value
 
 
 def contents(value: Value) -> Value:

@@ -72,7 +72,7 @@ class History:
             return
         statement, words = self._translated(piece.text, where)
         statement.run, statement.lines, statement.inner = run, piece.lines, piece.inner
-        statement.parameter = piece.parameter
+        statement.parameter, statement.recorded = piece.parameter, piece.recorded
         if statement.place in self.left_out:
             return
         if failed:

@@ -77,6 +77,8 @@ class Statement:
     calls: list[Call] = field(default_factory=list)
     """Each `%rote` call in its text, at any depth."""
     parameter: bool = False
+    recorded: bool = False
+    """It gives the value that `%%rote cell` recorded."""
     problem: str | None = None
     """Why no flow can hold it."""
     failed: bool = False
@@ -107,6 +109,8 @@ class Statement:
         return [one for one in self.run.made if self._holds(one)] if self.run else []
 
     def _holds(self, made: Made) -> bool:
+        if made.tool == "cell" and (self.magic or not self.recorded):  # `%%rote cell` stands on its last line
+            return False
         places = zip((self.lines, *self.inner), (made.line, *made.inner), strict=False)
         return all(first <= line <= last for (first, last), line in places)
 

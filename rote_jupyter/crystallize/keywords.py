@@ -32,7 +32,8 @@ def _can_give(caller: ast.stmt, function: str, names: set[str], rebound: bool) -
     loops = [node.target for node in nodes if isinstance(node, ast.comprehension)]
     shadowed = {name for scope in (*scopes, *loops) for node in ast.walk(scope) for name in bound_by(node)}
     fixes_a_value = bool(passed_on) and rebound  # as `partial` would
-    return not (shadowed & names or mentions & formatted or fixes_a_value)
+    owners = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+    return not (shadowed & names or mentions & (formatted | owners) or fixes_a_value)
 
 
 def rewritten(statement: Statement, lifted: dict[str, list[str]]) -> str:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..cells import text
@@ -15,16 +15,14 @@ from ..cells.history import History
 from ..cells.magics import call_code
 from ..cells.statement import Statement
 from ..govern.redaction import HANDLE
-from ..record.entry import Call
-from ..record.reference import Reference, join, scan
+from ..record.reference import Reference
 from ..record.unit import Unit
 from ..record.values import as_text
 from ..record.workspace import Workspace
+from .arguments import Change, cut, literals_of, replaced
 from .draft import Wishes
 from .pasted import Pasted, is_distinctive
 from .reify import assigned_value
-
-_NOT_ARGUMENTS = ("endpoint", "method", "pages", "paging", "timeout_ms", "flow")
 
 
 class Offer(NamedTuple):
@@ -47,11 +45,8 @@ class Literals:
         self.lifted = {
             name: value for name, value in wishes.lifted.items() if name not in variables and value
         }
-        self.arguments = {
-            key
-            for unit in (units.values() if self.lifted else ())
-            for key in _argument_names(unit.entry.call)
-        }
+        calls = [unit.entry.call for unit in units.values()] if self.lifted else []
+        self.arguments = {name for call in calls for name, _ in literals_of(call)}
         self.accepted: dict[str, Reference] = {}
 
     def apply(self, statement: Statement, history: History) -> None:
@@ -61,15 +56,15 @@ class Literals:
             self._in_python(statement, history)
 
     def offers(self, statement: Statement) -> list[Offer]:
-        found: list[Offer] = []
-
-        def note(name: str, value: Any) -> None:
-            edge = self.pasted.find(value, statement.unit) if is_distinctive(value) else None
-            found.append(Offer(statement, name, value, edge))
-
-        if statement.call:
-            _replaced(statement.call, note)
-        return found
+        return [
+            Offer(
+                statement,
+                name,
+                value,
+                self.pasted.find(value, statement.unit) if is_distinctive(value) else None,
+            )
+            for name, value in (literals_of(statement.call) if statement.call else ())
+        ]
 
     def _in_call(self, statement: Statement, history: History) -> None:
         magic = statement.magic
@@ -87,7 +82,7 @@ class Literals:
 
         if not (self.lifted or self.wishes.accept or "~redacted." in repr(magic.call)):
             return
-        changed = _replaced(magic.call, reference)
+        changed = replaced(magic.call, reference)
         if changed != magic.call:
             magic.call, magic.line, magic.cell = changed, line, cell
             value = assigned_value(statement)
@@ -139,24 +134,12 @@ class Literals:
                     return Reference(name)
             return None
 
-        if (
-            isinstance(node, ast.Constant)
-            and isinstance(node.value, str | int | float)
-            and (found := code("", node.value))
-        ):
-            return found.name
-        parts: list[ast.expr] = []
-        for part in node.values if isinstance(node, ast.JoinedStr) else [node]:
-            pieces = (
-                _cut(part.value, "", code)
-                if isinstance(part, ast.Constant) and isinstance(part.value, str)
-                else None
-            )
-            parts += [part] if pieces is None else map(_as_part, pieces)
-        changed = sum(isinstance(part, ast.FormattedValue) for part in parts) > sum(
-            isinstance(part, ast.FormattedValue) for part in getattr(node, "values", ())
-        )
-        return ast.unparse(ast.JoinedStr(parts)) if changed else None
+        match node:
+            case ast.Constant(value=str() | int() | float() as value) if found := code("", value):
+                return found.name
+        parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+        new = [piece for part in parts for piece in _cut_part(part, code)]
+        return ast.unparse(ast.JoinedStr(new)) if _holes(new) > _holes(parts) else None
 
 
 def _literals_in(node: ast.AST) -> Iterator[ast.JoinedStr | ast.Constant]:
@@ -170,62 +153,18 @@ def _literals_in(node: ast.AST) -> Iterator[ast.JoinedStr | ast.Constant]:
             yield from _literals_in(child)
 
 
+def _cut_part(part: ast.expr, change: Change) -> list[ast.expr]:
+    """One part of an f-string, as the parts that it becomes."""
+    if isinstance(part, ast.Constant) and isinstance(part.value, str):
+        return [_as_part(piece) for piece in cut(part.value, "", change)]
+    return [part]
+
+
+def _holes(parts: Iterable[ast.expr]) -> int:
+    return sum(isinstance(part, ast.FormattedValue) for part in parts)
+
+
 def _as_part(piece: str | Reference) -> ast.expr:
     if isinstance(piece, str):
         return ast.Constant(piece)
     return ast.FormattedValue(ast.parse(piece.name, mode="eval").body, -1, None)
-
-
-Change = Callable[[str, Any], Reference | None]
-
-
-def _replaced(call: Call, change: Change) -> Call:
-    """`call` with `change` tried on each literal argument, and on each word of a URL."""
-
-    def walk(key: str, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: walk(name, item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [walk(key, item) for item in value]
-        if not isinstance(value, str):
-            return str(found) if value is not None and (found := change(key, value)) else value
-        pieces = scan(value)
-        if (
-            len(pieces) == 1
-            and isinstance(pieces[0], str)
-            and key != "url"
-            and (found := change(key, pieces[0]))
-        ):
-            return str(found)
-        cut = [
-            part
-            for piece in pieces
-            for part in (_cut(piece, key, change) if isinstance(piece, str) else [piece])
-        ]
-        return join(cut) if cut != pieces else value
-
-    return Call(
-        call.type, {k: v if k in _NOT_ARGUMENTS else walk(k, v) for k, v in call.fields.items()}, call.each
-    )
-
-
-_URL_WORD = re.compile(rf"{HANDLE.pattern}|^https?://[^/?#]+|(?<=[/=])[^/?&#=]+(?![^/?&#]*=)")
-
-
-def _cut(literal: str, key: str, change: Change) -> list[str | Reference]:
-    pieces: list[str | Reference] = []
-    position = 0
-    is_url = key == "url" or literal.startswith(("http://", "https://", "/"))
-    for match in (_URL_WORD if is_url else HANDLE).finditer(literal):
-        before = re.search(r"([\w-]+)[=/]$", literal[: match.start()])
-        name = before[1] if before else "base_url"
-        if found := change(name, match[0]):
-            pieces += [literal[position : match.start()], found]
-            position = match.end()
-    return [piece for piece in [*pieces, literal[position:]] if piece != ""]
-
-
-def _argument_names(call: Call) -> list[str]:
-    names: list[str] = []
-    _replaced(call, lambda name, _: names.append(name))
-    return names

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from ..cells.frames import bound_by
@@ -32,10 +33,11 @@ class _Tracer:
         self.exploration, self.wishes = exploration, wishes
         workspace = self.workspace = exploration.workspace
         self.units = _relevant(exploration, wishes)
-        names = {name for run in exploration.runs for name in _bound_in(run.source, read)}
-        self.literals = Literals(wishes, workspace, self.units, names)
-        names |= {*(workspace.names() if workspace is not None else ()), *wishes.lifted}
-        self.history = History(read, names.__contains__, self._prepare)
+        self._bound = cache(partial(_bound_in, read=read))
+        variables = {name for name in wishes.lifted if self._is_variable(name)}
+        self.literals = Literals(wishes, workspace, self.units, variables)
+        kept = {*(workspace.names() if workspace is not None else ()), *wishes.lifted}
+        self.history = History(read, lambda name: name in kept or self._is_variable(name), self._prepare)
         self.history.dataflow.twin_of = self._twin_of
         self.history.dataflow.local = LocalModules(_module_directories(exploration))
         self.history.left_out = wishes.left_out
@@ -63,6 +65,9 @@ class _Tracer:
         draft = Draft(wishes=self.wishes, exploration=self.exploration, statements=dataflow.statements,
                       versions=dataflow.versions, effects=effects, local=dataflow.local)  # fmt: skip
         return draft, self.literals
+
+    def _is_variable(self, name: str) -> bool:
+        return any(name in self._bound(run.source) for run in self.exploration.runs if name in run.source)
 
     def _is_ours(self, made: Made) -> bool:
         return self.workspace is None or made.workspace == self.workspace.name

@@ -10,6 +10,7 @@ from ..errors import FlowError
 from ..record.reference import Reference, join, map_text, scan
 from . import yaml
 from .model import Flow, Parameter, Step
+from .parameters import converted
 
 
 def cells(flow: Flow) -> list[tuple[str, str]]:
@@ -17,24 +18,26 @@ def cells(flow: Flow) -> list[tuple[str, str]]:
     if flow.is_play or not flow.steps:
         raise FlowError(f"{flow.name} is not a Python flow with steps, so it has no notebook form.")
     body = ast.parse(flow.source).body
-    lines = flow.source.split("\n")
-    kept = [
-        n for n in body[1:] if getattr(n, "name", "") != "present" and "__main__" not in ast.unparse(n)[:30]
-    ]
-    first = [min([n.lineno, *(d.lineno for d in getattr(n, "decorator_list", ()))]) for n in kept]
-    pieces = ["\n".join(lines[start - 1 : node.end_lineno]) for start, node in zip(first, kept, strict=True)]
-    code = "".join(
-        ("\n" if piece.startswith(("import ", "from ")) else "\n\n\n") + piece for piece in pieces
-    ).strip()
+    code = _definitions(flow.source, body)
     found = [("markdown", f"# {flow.name}\n\n{flow.description}".strip()), ("code", "%load_ext rote_jupyter")]
     found += [("code", code)] if code else []
-    if flow.parameters:
-        found.append(
-            ("parameters", "\n".join(["%%rote params", *(_assignment(one, body) for one in flow.parameters)]))
-        )
+    if assignments := [_assignment(one, body) for one in flow.parameters]:
+        found.append(("parameters", "\n".join(["%%rote params", *assignments])))
     order = [node.id for layer in flow.dag().layers() for node in layer]
     found += [("code", _cell(flow.steps[name], flow)) for name in order]
     return [*found, ("code", _variable(order[-1]))]
+
+
+def _definitions(source: str, body: list[ast.stmt]) -> str:
+    """All of the file but its frontmatter, its presentation and its last lines."""
+    lines, code = source.split("\n"), ""
+    for node in body[1:]:
+        runs_it = isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
+        if not runs_it and getattr(node, "name", "") != "present":
+            first = min(one.lineno for one in (node, *getattr(node, "decorator_list", ())))
+            code += "\n" if isinstance(node, ast.Import | ast.ImportFrom) else "\n\n\n"
+            code += "\n".join(lines[first - 1 : node.end_lineno])
+    return code.strip()
 
 
 def _variable(step: str) -> str:
@@ -42,24 +45,21 @@ def _variable(step: str) -> str:
 
 
 def _assignment(parameter: Parameter, body: list[ast.stmt]) -> str:
-    from .parameters import converted
+    comment = f"  # {' '.join(parameter.description.split())}" if parameter.description else ""
+    return f"{parameter.name} = {_default(parameter, body)}{comment}"
 
+
+def _default(parameter: Parameter, body: list[ast.stmt]) -> str:
     if parameter.secret:
-        value = f"rote.secret({parameter.name.upper()!r})"
-    elif parameter.default_function:
-        function = next(
-            n for n in body if isinstance(n, ast.FunctionDef) and n.name == parameter.default_function
-        )
-        only = function.body[0] if len(function.body) == 1 else None
-        call = f"{function.name}({', '.join(one.arg for one in function.args.args)})"
-        value = ast.unparse(only.value) if isinstance(only, ast.Return) and only.value else call
-    else:
-        value = repr(converted(parameter, parameter.default)).replace(
-            "datetime.", "__import__('datetime').", "date" in parameter.type
-        )
-    return f"{parameter.name} = {value}" + (
-        f"  # {' '.join(parameter.description.split())}" if parameter.description else ""
-    )
+        return f"rote.secret({parameter.name.upper()!r})"
+    for node in body:
+        if isinstance(node, ast.FunctionDef) and node.name == parameter.default_function:
+            match node.body:
+                case [ast.Return(value=ast.expr() as value)]:
+                    return ast.unparse(value)
+            return f"{node.name}({', '.join(one.arg for one in node.args.args)})"
+    literal = repr(converted(parameter, parameter.default))
+    return literal.replace("datetime.", "__import__('datetime').", 1) if "date" in parameter.type else literal
 
 
 def _cell(step: Step, flow: Flow) -> str:
@@ -75,19 +75,7 @@ def _cell(step: Step, flow: Flow) -> str:
 
     name, fields = _variable(step.name), map_text(step.call.fields, renamed)
     if step.call.type == "python":
-        inputs = ", ".join(
-            f"{key}={_expression(value)}" for key, value in (fields.get("inputs") or {}).items()
-        )
-        call = f"{fields.get('function') or step.name}({inputs})"
-        call = f"await {call}" if f"async def {call.partition('(')[0]}(" in flow.source else call
-        outputs = fields.get("outputs") or []
-        return f"{name} = " + (
-            f"dict(zip({outputs!r}, {call}))"
-            if len(outputs) > 1
-            else f"{{{outputs[0]!r}: {call}}}"
-            if outputs
-            else call
-        )
+        return f"{name} = {_function_call(step, fields, flow)}"
     options = f" --as {name}" + (f" --each {renamed(step.call.each)}" if step.call.each else "")
     if step.call.type == "adapter" and set(fields) <= {"endpoint", "method", "params", "pages"}:
         options += {"all": " --all-pages", "first": " --first-page"}.get(fields.get("pages"), "")
@@ -95,6 +83,17 @@ def _cell(step: Step, flow: Flow) -> str:
         line = f"rote call {fields['endpoint'].removeprefix('adapter/')} {tool}{options}"
         return f"%%{line}\n{yaml.dump(fields['params']).rstrip()}" if fields.get("params") else f"%{line}"
     return f"%%rote step {step.call.type}{options}\n{yaml.dump(fields).rstrip()}"
+
+
+def _function_call(step: Step, fields: dict[str, Any], flow: Flow) -> str:
+    function, outputs = fields.get("function") or step.name, fields.get("outputs") or []
+    inputs = ", ".join(f"{key}={_expression(value)}" for key, value in (fields.get("inputs") or {}).items())
+    call = (
+        f"await {function}({inputs})" if f"async def {function}(" in flow.source else f"{function}({inputs})"
+    )
+    if len(outputs) > 1:
+        return f"dict(zip({outputs!r}, {call}))"
+    return f"{{{outputs[0]!r}: {call}}}" if outputs else call
 
 
 def _expression(value: Any) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import sys
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,6 +33,7 @@ class Kernel(Host):
         self.log = CellLog(shell, self._finished)
         self._attempt: Attempt | None = None
         self._tracker: Tracker | None = None
+        self._lock = threading.Lock()
         shell.input_transformers_cleanup.append(keep_question_marks)
 
     def close(self) -> None:
@@ -41,11 +43,12 @@ class Kernel(Host):
 
     @property
     def tracker(self) -> Tracker:
-        if self._tracker is None:
-            from .tracker import Tracker
+        from .tracker import Tracker
 
-            self._tracker = Tracker(self.log.runs, self.session.workspace)
-        return self._tracker
+        workspace = self.session.workspace
+        with self._lock:  # a cell's threads may all make their first call at once
+            self._tracker = self._tracker or Tracker(self.log.runs, workspace)
+            return self._tracker
 
     def _finished(self, run: CellRun) -> None:
         self._attempt = None

@@ -116,7 +116,7 @@ def test_code_too_intricate_to_follow_is_assumed_to_touch_all_that_it_can(nb, mo
 
 
 def test_the_cell_that_papermill_overrides_holds_the_parameters(nb, shop, cli):
-    nb.run("%rote init milled", "name = 'ada'\nextra = 2 * 3", "# Parameters\nname = \"bo\"\n")
+    nb.run("%rote init milled", "name = 'ada'\nextra = 2 * 3", '# Parameters\nname = "bo"\n')
     nb.run(USER.replace("ada", "$name"), "n = user['id'] + extra")
     made = cli("crystallize", "milled", "--workspace", "milled", "--target", "n", "--json").json
     assert {one["name"]: one.get("default") for one in made["parameters"]} == {"name": "bo", "extra": None}

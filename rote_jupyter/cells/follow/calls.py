@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from .. import knowledge as known
-from ..heap import NOTHING, Thing, Value, changeable, contents, nested, new, of_kind, reach
+from ..heap import ARRAY, NOTHING, Thing, Value, array, changeable, contents, nested, new, of_kind, reach
 from . import builtin, definitions, expressions, libraries, outside
 from .site import Site
 
@@ -62,6 +62,8 @@ def _method(site: Site, thing: Thing, name: str) -> Value:
         return outside.opened(site, site.node.args[:1])
     if thing.kind == "foreign" and name in known.VIEWS:
         return frozenset({thing})
+    if thing.origin == ARRAY and name in ("copy", "astype"):
+        return array()
     if thing.kind == "data" or (name in known.READERS and thing.kind not in ("iterator", "file")):
         return _container_method(site, thing, name)
     return _unknown(site, thing)
@@ -93,7 +95,7 @@ def _table_method(site: Site, table: Thing, name: str) -> Value:
     state, receiver = site.state, frozenset({table})
     if site.in_place or name in known.TABLE_MUTATORS:
         state.change(receiver)
-    returned = site.take(receiver if name == "pipe" else NOTHING)
+    returned = site.take(receiver if name in ("pipe", "apply", "map") else NOTHING)
     if name in ("query", "eval"):
         for variable in re.findall(r"@(\w+)", site.text):
             state.load(variable)

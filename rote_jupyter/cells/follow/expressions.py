@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from .. import knowledge
 from ..frames import Frame
-from ..heap import NOTHING, Thing, Value, code_in, contents, new, of_kind
+from ..heap import ARRAY, NOTHING, Thing, Value, array, code_in, contents, new, of_kind
 from . import calls, definitions
 
 if TYPE_CHECKING:
@@ -133,6 +133,8 @@ def _operation(state: Interpreter, node: ast.BinOp | ast.UnaryOp | ast.Compare) 
     operands = state.values(ast.iter_child_nodes(node))
     if of_kind(operands, "table"):
         return new("table")
+    if any(thing.origin == ARRAY for thing in operands):
+        return array()
     overloaded = of_kind(operands, "foreign", "instance")
     if not overloaded and not (operands and isinstance(node, ast.BinOp)):
         return NOTHING

@@ -6,7 +6,7 @@ import ast
 import re
 
 from .. import knowledge as known
-from ..heap import Thing, Value, changeable, code_in, nested, new, of_kind
+from ..heap import Thing, Value, array, changeable, code_in, nested, new, of_kind
 from . import outside
 from .site import Site
 
@@ -79,6 +79,8 @@ def _suspect_changes(site: Site, origin: str, package: str) -> None:
 
 def _holding_its_arguments(site: Site, origin: str, package: str, name: str) -> Value:
     held = site.arguments | site.take()
+    if package == "numpy" and not origin.startswith(known.STATEFUL):
+        return array(held)
     if package == "collections" or origin == "copy.copy":
         result = nested("data", held - site.data)
         for thing in result:
