@@ -33,7 +33,9 @@ class Kernel(Host):
         self.log = CellLog(shell, self._finished)
         self._attempt: Attempt | None = None
         self._tracker: Tracker | None = None
+        self._own: Workspace | None = None
         self._lock = threading.Lock()
+        """A cell's threads may all make their first call at once."""
         shell.input_transformers_cleanup.append(keep_question_marks)
 
     def close(self) -> None:
@@ -46,7 +48,7 @@ class Kernel(Host):
         from .tracker import Tracker
 
         workspace = self.session.workspace
-        with self._lock:  # a cell's threads may all make their first call at once
+        with self._lock:
             self._tracker = self._tracker or Tracker(self.log.runs, workspace)
             return self._tracker
 
@@ -65,7 +67,10 @@ class Kernel(Host):
     def open(self) -> Workspace:
         from ..api.workspaces import for_kernel
 
-        return for_kernel(self._notebook.stem or "notebook")
+        with self._lock:
+            if self._own is None:
+                self._own = for_kernel(self._notebook.stem or "notebook")
+            return self._own
 
     @property
     def _notebook(self) -> Path:

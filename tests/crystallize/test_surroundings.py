@@ -120,3 +120,11 @@ def test_the_cell_that_papermill_overrides_holds_the_parameters(nb, shop, cli):
     nb.run(USER.replace("ada", "$name"), "n = user['id'] + extra")
     made = cli("crystallize", "milled", "--workspace", "milled", "--target", "n", "--json").json
     assert {one["name"]: one.get("default") for one in made["parameters"]} == {"name": "bo", "extra": None}
+
+
+def test_first_calls_made_at_once_share_a_workspace(nb, shop):
+    nb.run("def get(n):\n    order = %rote call shop orders/get id=$n\n    return order")
+    nb.run(
+        "from concurrent.futures import ThreadPoolExecutor\nunits = list(ThreadPoolExecutor(4).map(get, range(4)))"
+    )
+    assert sorted(unit.id for unit in nb["units"]) == [1, 2, 3, 4]

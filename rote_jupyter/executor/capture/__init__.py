@@ -12,7 +12,9 @@ from functools import partial
 from ..door import SENDING
 from ..imports import when_imported
 from . import for_httpx, for_requests
-from .exchange import Place, Where
+from .exchange import MAX_STREAM_BYTES, Place, Where
+
+__all__ = ["MAX_STREAM_BYTES", "install", "uninstall"]
 
 _PATCHES = {"httpx": for_httpx.patch, "httpx2": for_httpx.patch, "requests": for_requests.patch}
 _askers: list[Where] = []
