@@ -93,6 +93,8 @@ class Earlier:
     def restore(self, *, presenting: bool) -> None:
         """Restore every finished step, but those whose value is gone and is needed again."""
         flow = self.run.flow
+        for name in _downstream(flow, self._built_on_a_failure()):
+            self.done.pop(name, None)
         todo = [name for name in flow.steps if name not in self.done]
         needed = [source for name in todo for source in flow.steps[name].after]
         if presenting:
@@ -110,6 +112,19 @@ class Earlier:
         for name, unit in self.done.items():
             self.run.steps[name] = Outcome("restored", unit)
             self.run.scope.units[name] = unit
+
+    def _built_on_a_failure(self) -> set[str]:
+        """Functions that went on after a call of theirs failed, and that an unfinished step draws on.
+
+        What they returned may be an error's body. "Not found" is an answer, not such a failure.
+        """
+        flow, found = self.run.flow, set()
+        for name, unit in self.done.items():
+            last = {one.entry.digest: one for one in self.inner.get(name, ()) if one.entry.digest}
+            failed = any(not one.ok and one.status not in (404, 410) for one in last.values())
+            if failed and unit.entry.call.type == "python" and _downstream(flow, [name]) - set(self.done):
+                found.add(name)
+        return found
 
     def attempt(self, step: str) -> tuple[Attempt, Recording | None]:
         """A function that runs again gets the responses that it had, and sends no write twice."""

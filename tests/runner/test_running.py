@@ -145,6 +145,19 @@ steps:
     assert [seen.path for seen in shop.seen] == ["/orders/1", "/notes", "/users/ada", "/users/ada"]
 
 
+def test_a_function_that_passed_on_an_errors_body_runs_again(shop):
+    steps = "\nsteps:\n  user: {type: python}\n  login: {type: python, inputs: {user: $user}}\n"
+    body = f"""
+    import requests
+    def user(): return requests.get("{shop.url}/users/ada").json()
+    def login(user): return user["login"]
+    """
+    shop.broken.add("users")
+    assert statuses(failed(flow(steps, body))) == {"user": "completed", "login": "failed"}
+    shop.broken.clear()
+    assert rote.run_flow("main.py", resume="latest").result == {"login": "ada"}
+
+
 def test_dataframes_are_restored_exactly(shop):
     steps = """
 steps:
