@@ -1,6 +1,7 @@
 """Run the named benchmarks, or all of them, each in its own process and empty home."""
 
 import compileall
+import math
 import os
 import subprocess
 import sys
@@ -21,8 +22,9 @@ def shown(seconds: float) -> str:
 def run_one(name: str) -> None:
     for row in import_module(f"benchmarks.{name}").rows():
         peers = ", ".join(f"{peer} {shown(s)} ({row.ours / s:.2g}×)" for peer, s in row.peers.items())
-        verdict = "met" if row.ratio <= row.target else f"missed by {row.ratio / row.target:.2g}×"
-        print(f"| {row.work} | {shown(row.ours)} | {peers} | ≤ {row.target:.2g}× | {verdict} |", flush=True)
+        verdict = "met" if row.ratio <= row.target else f"missed by {row.ratio / row.target:.2f}×"
+        target = f"≤ {row.target:.2g}× | {verdict}" if math.isfinite(row.target) else "none | "
+        print(f"| {row.work} | {shown(row.ours)} | {peers} | {target} |", flush=True)
 
 
 def main(names: list[str]) -> int:

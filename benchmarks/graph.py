@@ -58,6 +58,7 @@ def rows() -> Iterator[Row]:
                 file.write(f"\ndef added_{next(numbers)}():\n    return makedirs('x')\n")
             assert graph.sync().parsed == 1
 
+        graph.sync()
         took = side_by_side(
             {"bare": bare, "cold": lambda: graph.sync(rebuild=True), "one": changed}, rounds=5
         )
@@ -80,7 +81,7 @@ def rows() -> Iterator[Row]:
             "path": asking(queries.path, "json/decoder.py#JSONDecoder", "smtplib.py#SMTP.login"),
         }
         for name, seconds in side_by_side(questions, rounds=30).items():
-            yield Row(f"Graph {name}, with its check for edits", seconds, {"10 ms": 0.010}, 1)
+            yield Row(f"Graph {name}, with its check for edits", seconds, {"the limit": 0.010}, 1)
 
 
 class Agreement(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ import vcr
 import rote_jupyter as rote
 
 from .harness import Row, side_by_side
-from .loopback import serving
+from .loopback import records, serving
 
 
 def rows() -> Iterator[Row]:
@@ -43,6 +44,8 @@ def rows() -> Iterator[Row]:
                 name: lambda c=client, u=urls: c.get(next(u), headers=headers)
                 for name, client in clients.items()
             }
+            body = records(size)
+            work["file"] = lambda b=body: (folder / os.urandom(8).hex()).write_bytes(b)
             work["ours"] = lambda w=ours, u=urls: w.request("GET", next(u), headers=headers)
             taken = side_by_side(work, rounds, warm_up=20)
             peers = {
@@ -51,6 +54,8 @@ def rows() -> Iterator[Row]:
             }
             peers["vcrpy"] = _vcr(folder / f"cassette{size}.yaml", urls, rounds // 10) - taken["requests"]
             yield Row(f"Added time to record a {label} call", taken["ours"] - taken["httpx"], peers, 0.5)
+        floor = {"writing the body to a new file": taken["file"]}
+        yield Row("The 1 MB call, beside its floor", taken["ours"] - taken["httpx"], floor, math.inf)
 
 
 def _vcr(path: Path, urls: Iterator[str], calls: int) -> float:

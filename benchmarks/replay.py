@@ -55,7 +55,7 @@ def rows() -> Iterator[Row]:
     work = "Replay 20 independent 50 ms calls, whole process"
     yield Row(work, taken["ours"], {"papermill": taken["papermill"]}, 1 / 7)
     yield Row(
-        "The same, beside a script written by hand (no target is set)",
+        "The same, beside a script written by hand",
         taken["ours"],
         {"httpx threads": taken["threads"]},
         float("inf"),

@@ -171,6 +171,8 @@ class Adapter:
         return " · ".join(filter(None, facts))
 
 
+_MAX_LOADED = 64
+"""Each holds its catalog open, and a process has only so many file descriptors."""
 _loaded: dict[tuple[str | None, str], tuple[str, tuple[int, int, int], Adapter]] = {}
 
 
@@ -188,6 +190,8 @@ def load(id: str) -> Adapter:
         raise NotFound(f"There is no adapter {name!r}.{hint}") from None
     version = found.st_ino, found.st_mtime_ns, found.st_size
     if known is None or known[1] != version:
+        if len(_loaded) >= _MAX_LOADED:
+            _loaded.clear()
         known = _loaded[key] = file, version, Adapter(Path(file).parent)
     return known[2]
 
