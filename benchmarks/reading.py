@@ -87,7 +87,7 @@ def rows() -> Iterator[Row]:
     unit = record()
     for expression in GENERAL[-2:]:
         yield row(
-            f"The same with 64-bit ids: {expression}",
+            f"jq at 10 MB, with 64-bit ids: {expression}",
             1.2,
             lambda e=expression: unit.query_all(e),
             lambda e=expression: peer(e),
