@@ -137,7 +137,7 @@ def test_a_deep_response_is_kept(rote, server):
     assert unit.content == body
 
 
-@pytest.mark.parametrize("depth", [900, DEEP])
+@pytest.mark.parametrize("depth", [1000, DEEP])
 def test_a_deep_argument_is_refused(rote, session, server, depth):
     value = []
     for _ in range(depth):

@@ -8,7 +8,7 @@ import pytest
 from nbclient import NotebookClient
 
 from rote_jupyter import demo
-from tests.support import ROOT
+from tests.support import ROOT, need
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 EXPECTED = {
@@ -46,6 +46,8 @@ def execute(notebook):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_the_notebook_runs(path, monkeypatch):
+    if path.stem in ("sharing", "knowledge-graph"):
+        need("git")
     monkeypatch.setenv("JPY_SESSION_NAME", path.name)
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)

@@ -8,6 +8,7 @@ from textwrap import dedent
 
 from rote_jupyter.commands.graph import called_by
 from rote_jupyter.graph.projects import open_graph
+from tests.support import need
 
 SHOP = {
     "shop/__init__.py": "from .store import Store\n",
@@ -58,7 +59,7 @@ class Repo:
 
     def git(self, *words):
         who = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-        subprocess.run(["git", *who, *words], cwd=self.root, check=True, capture_output=True)
+        subprocess.run([need("git"), *who, *words], cwd=self.root, check=True, capture_output=True)
 
     def write(self, files):
         for name, text in files.items():

@@ -1,3 +1,5 @@
+from tests.support import need
+
 """Calls follow imports, scopes and declared types; anything less sure is tagged as a guess."""
 
 import pytest
@@ -221,6 +223,7 @@ def test_odd_code_costs_only_its_own_edges(repo, text):
 def test_derived_calls_in_httpx_agree_with_jedi(tmp_path):
     from benchmarks.graph import agreement
 
+    need("git")
     found = agreement("httpx", tmp_path / "copy", only=("_auth.py", "_content.py"))
     assert found.ours > 20
     assert found.precision >= 0.95
