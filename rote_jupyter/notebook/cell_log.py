@@ -62,7 +62,10 @@ class CellLog:
             if source:
                 run = self._note(source, number)
                 run.failed_line = 0 if number in getattr(history, "exceptions", ()) else None
-        if self.runs and "load_ext" in self.runs[-1].source:
+        source = position.running_source(self.shell.user_global_ns)
+        if source and not (self.runs and self.runs[-1].source.strip() == source.strip()):
+            self._note(source, None)  # `ipython script.ipy` keeps no history
+        if source:
             self.running, self._depth = self.runs[-1], 1
             self._read_metadata(self.running)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import sys
 from contextlib import suppress
 from types import FrameType
@@ -47,3 +48,14 @@ def failed_line(error: BaseException, namespace: Namespace) -> int:
 
 def _is_cell(frame: FrameType, namespace: Namespace) -> bool:
     return frame.f_code.co_name == "<module>" and frame.f_globals is namespace
+
+
+def running_source(namespace: dict[str, Any]) -> str:
+    """The text of the cell that this thread is running, if it is running one."""
+    frame: FrameType | None = sys._getframe()
+    source = ""
+    while frame:
+        if _is_cell(frame, namespace):
+            source = "".join(linecache.getlines(frame.f_code.co_filename))
+        frame = frame.f_back
+    return source

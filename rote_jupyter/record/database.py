@@ -26,7 +26,9 @@ class Database:
         try:
             if not path.exists():
                 _create(path, schema, version)
-            self._db = sqlite3.connect(path, WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
         except (sqlite3.Error, OSError) as error:
             raise self._failure(error) from error
         self.rows("PRAGMA synchronous = NORMAL")

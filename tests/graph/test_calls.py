@@ -1,8 +1,8 @@
-from tests.support import need
-
 """Calls follow imports, scopes and declared types; anything less sure is tagged as a guess."""
 
 import pytest
+
+from tests.support import need
 
 
 def test_python_follows_imports_and_not_names(repo):

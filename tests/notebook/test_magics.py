@@ -153,3 +153,12 @@ def test_no_cell_breaks_the_tracker(nb, shop, cell):
     nb.shell.run_cell(cell, store_history=True)
     nb.run("%rote call shop users/get name=$who --as bo")
     assert list(nb.run("%rote crystallize fine").flow.steps) == ["user", "bo"]
+
+
+def test_a_script_that_keeps_no_history_is_tracked(shop):
+    with Notebook(load=False) as script:
+        text = (
+            f"%load_ext rote_jupyter\n{USER}\nn = user['id'] + 1\nmade = %rote crystallize script --target n"
+        )
+        script.shell.run_cell(text, store_history=False).raise_error()
+        assert list(script["made"].flow.steps) == ["user", "n"]
