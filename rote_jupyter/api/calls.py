@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..errors import BadReference
-from ..record.entry import Call
+from ..record.entry import WHOLE_BODY, Call
 from ..record.reference import Ref, Reference, as_template, escape, scan, texts
 from ..record.unit import Unit
 from ..record.values import as_text, plain
@@ -32,11 +32,7 @@ class AdapterHandle:
 
     def call(self, tool: str, arguments: Mapping[str, Any] | None = None, **options: Any) -> Unit:
         """Call a tool. `options` are those of `make`."""
-        params = (
-            arguments
-            if arguments is None or isinstance(arguments, Mapping)
-            else {"__requestBody__": arguments}
-        )
+        params = arguments if arguments is None or isinstance(arguments, Mapping) else {WHOLE_BODY: arguments}
         fields = {"endpoint": f"adapter/{self.adapter.id}", "method": tool, "params": params or {}}
         return make(self.session, "adapter", fields, **options)
 

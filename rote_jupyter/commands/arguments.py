@@ -10,10 +10,10 @@ import msgspec
 
 from ..errors import BadArgument
 from ..record.document import too_deep
+from ..record.entry import WHOLE_BODY
 from ..record.reference import closing_brace
 from ..record.values import clip
 
-BODY = "__requestBody__"
 _BARE_REFERENCE = re.compile(r'"(?:[^"\\]|\\.)*"|\$[^\W\d]\w*|@[\w-]+(?=\{)', re.DOTALL)
 
 
@@ -32,7 +32,7 @@ def _from_word(word: str) -> dict[str, Any]:
     if word.lstrip()[:1] in ("{", "["):
         return _as_arguments(_json(word))
     if re.fullmatch(r"\$\w+|@[\w-]+\{.*\}", word, re.DOTALL):
-        return {BODY: str(word)}
+        return {WHOLE_BODY: str(word)}
     key, equals, value = word.partition("=")
     if not (key and equals):
         raise BadArgument(
@@ -52,7 +52,7 @@ def _from_cell(cell: str) -> dict[str, Any]:
 
 
 def _as_arguments(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {BODY: value}
+    return value if isinstance(value, dict) else {WHOLE_BODY: value}
 
 
 def _json(text: str) -> Any:

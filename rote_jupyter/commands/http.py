@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import UsageError
-from ..record.entry import Call
+from ..record.entry import WHOLE_BODY, Call
 from .call import delivery
 from .grammar import reach
 
@@ -49,9 +49,9 @@ def _declare(method: str) -> Callable[..., Call]:
         if body is not None:
             fields["body"] = str(body)
         values = parse_arguments(list(arguments), cell)
-        whole = "__requestBody__" in values
+        whole = WHOLE_BODY in values
         if whole:
-            fields["json"] = values.pop("__requestBody__")
+            fields["json"] = values.pop(WHOLE_BODY)
         if in_query or whole or body is not None:
             fields |= {"params": values} if values else {}
         elif values or arguments or (cell and cell.strip()):

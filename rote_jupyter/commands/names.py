@@ -5,10 +5,10 @@ from __future__ import annotations
 from ..api.names import Names
 from ..api.session import Session
 from ..errors import NotFound, UsageError, suggest
-from ..record.entry import Name
+from ..record.entry import WHOLE_BODY, Name
 from ..record.reference import references
 from ..record.scope import Resolver
-from .arguments import BODY, parse_arguments
+from .arguments import parse_arguments
 from .grammar import command
 from .results import Listing, Note
 
@@ -20,7 +20,7 @@ def set_variables(session: Session, *assignments: str, cell: str | None = None) 
     A call uses one as `$name`, and it then becomes a parameter of the flow.
     """
     templates = parse_arguments(assignments, cell)
-    if BODY in templates:
+    if WHOLE_BODY in templates:
         raise UsageError("`set` takes name=value, or a JSON object.")
     if not templates:
         kept = session.workspace.names().items()

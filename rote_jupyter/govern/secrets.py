@@ -77,16 +77,6 @@ def require(name: str, origin: str | None = None) -> str:
     return value
 
 
-def vault_values() -> list[tuple[str, str]]:
-    """Each secret in the vault, with its name; none if the vault would have to prompt."""
-    found = []
-    with suppress(RoteError):
-        for name, item in vault().items(None).items():
-            others = (item.login.client_secret, item.login.refresh_token) if item.login else ()
-            found += [(name, value) for value in (item.value, *others) if value]
-    return found
-
-
 def protect_environment(names: Iterable[str]) -> None:
     """Before code that can print its environment runs. `names` are secret, whatever they look like."""
     for value, name in environment_secrets(set(names)):

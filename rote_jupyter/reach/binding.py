@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ..errors import BadArgument, suggest
+from ..record.entry import WHOLE_BODY
 from ..record.values import as_text, clip
 from .convert import convert
-from .tool import SELECTION, WHOLE_BODY, Body, Location, Parameter, Tool
+from .tool import SELECTION, Body, Location, Parameter, Tool
 
 _PLACES: dict[str, Location] = {name: name for name in ("path", "query", "header", "cookie", "body")}
 

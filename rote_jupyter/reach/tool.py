@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 Location = Literal["path", "query", "header", "cookie", "body", "argument"]
 """`argument` is for a spec type whose calls have no such places."""
 
-WHOLE_BODY = "__requestBody__"
 SELECTION = "__selection__"
 
 

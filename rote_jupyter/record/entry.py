@@ -11,6 +11,9 @@ Effect = Literal["read", "query", "write", "destructive"]
 
 Headers = list[tuple[str, str]]
 
+WHOLE_BODY = "__requestBody__"
+"""The argument that supplies a request's whole body, rather than one field of it."""
+
 
 class Call(Struct, omit_defaults=True, gc=False):
     """What was asked for, with its references unresolved: a flow step, before it has a name.

@@ -11,10 +11,9 @@ import msgspec
 from ..executor import Computed, Context, Executor
 from ..executor.job import begin
 from ..reach.base import Response
+from ..record.document import PARQUET
 from ..record.entry import Call
 from ..record.unit import Unit
-
-PARQUET = "application/vnd.apache.parquet"
 
 
 def store(value: Any, tool: str, executor: Executor, context: Context, *, wanted: bool = True) -> Computed:
