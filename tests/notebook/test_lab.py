@@ -38,10 +38,15 @@ def lab(running):
         assert [error for error in lab.errors if not any(text in error for text in lab.excused)] == []
 
 
-def badge(cell):
-    return (
-        cell.locator(".jp-InputArea").evaluate("area => getComputedStyle(area, '::after').content").strip('"')
-    )
+def expect_badge(cell, text):
+    """The panel may draw a unit before its cell gets the badge."""
+    area = cell.locator(".jp-InputArea")
+    for _ in range(300):
+        shown = area.evaluate("area => getComputedStyle(area, '::after').content").strip('"')
+        if shown == text:
+            break
+        cell.page.wait_for_timeout(100)
+    assert shown == text
 
 
 def test_the_whole_story(lab):
@@ -55,7 +60,7 @@ def test_the_whole_story(lab):
 
     info = lab.run(1)
     expect(nodes).to_have_count(1)
-    assert badge(info) == "@1"
+    expect_badge(info, "@1")
     info.locator("summary", has_text="busiest_station").press("Enter")
     info.locator('[data-path=".busiest_station.id"]').press("Enter")
     info.locator(".rote-picked button").click()
@@ -114,7 +119,8 @@ def test_the_whole_story(lab):
 
     lab.run(1)
     expect(rides).to_have_attribute("data-rote-state", "stale")
-    assert (badge(info), badge(rides)) == ("@5", "@2 stale")
+    expect_badge(info, "@5")
+    expect_badge(rides, "@2 stale")
 
 
 def test_it_survives_a_reload_a_restart_and_a_second_notebook(lab):
